@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(tegula VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A task-graph runtime over MPI for matrix work")
+
+option(TEGULA_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(TEGULA_BENCHMARKS "Build the benchmarks and their peers" OFF)
+option(TEGULA_WERROR "Make warnings errors" OFF)
+set(TEGULA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+# Lowest layer first. A layer may include only those before it.
+tegula_layer(base runtime/base fmt::fmt Boost::headers tomlplusplus::tomlplusplus)
+tegula_layer(kernels kernels tegula_blis hwy::hwy)
+tegula_layer(task runtime/task Boost::serialization)
+tegula_layer(io runtime/io ZLIB::ZLIB nlohmann_json::nlohmann_json)
+tegula_layer(graph runtime/graph)
+tegula_layer(ops runtime/ops)
+tegula_layer(passes runtime/passes Boost::context tsl::robin_map)
+tegula_layer(manager runtime/manager)
+tegula_layer(worker runtime/worker PkgConfig::xxhash)
+tegula_layer(transport runtime/transport MPI::MPI_C)
+tegula_layer(session runtime/session PkgConfig::hwloc Threads::Threads)
+tegula_layer(sim runtime/sim)
+tegula_layer(api runtime/api)
+tegula_layer(job runtime/job)
+tegula_library()
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/launcher/CMakeLists.txt)
+  add_subdirectory(launcher)
+endif()
+include(cmake/install.cmake OPTIONAL)
+
+if(TEGULA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(TEGULA_BENCHMARKS)
+  add_subdirectory(tests/bench)
+endif()

@@ -1,0 +1,21 @@
+find_package(Threads REQUIRED)
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(Boost 1.74 REQUIRED COMPONENTS context serialization)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(tsl-robin-map REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# The serial BLIS by path: plain -lblis follows Debian's alternatives, so speed and bits would
+# depend on what else is installed.
+set(arch ${CMAKE_LIBRARY_ARCHITECTURE})
+find_path(BLIS_INCLUDE_DIR blis.h HINTS /usr/include/${arch}/blis-serial PATH_SUFFIXES blis REQUIRED)
+find_library(BLIS_LIBRARY blis HINTS /usr/lib/${arch}/blis-serial REQUIRED)
+add_library(tegula_blis INTERFACE IMPORTED)
+target_include_directories(tegula_blis INTERFACE ${BLIS_INCLUDE_DIR})
+target_link_libraries(tegula_blis INTERFACE ${BLIS_LIBRARY})

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tegula {
+
+using Rank = std::int32_t;
+constexpr Rank no_rank = -1;
+constexpr Rank manager_rank = 0;
+
+/// A value of the graph.
+enum class ValueId : std::uint64_t {};
+/// One copy of a tile, on one rank. Never reused.
+enum class CopyId : std::uint64_t {};
+/// A task's place in the one global order, in which producers come before their readers.
+enum class TaskNumber : std::uint64_t {};
+/// Positions in the kernel table and the op table, which are alike on every rank.
+enum class KernelId : std::uint16_t {};
+enum class OpId : std::uint16_t {};
+
+/// Which call of a job made a value; 0 outside jobs.
+using Origin = std::uint32_t;
+
+template <class Id>
+constexpr Id successor(Id id) {
+  return static_cast<Id>(static_cast<std::uint64_t>(id) + 1);
+}
+
+}  // namespace tegula

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "graph/node.hpp"
+
+// What op families use to add to the current session's graph.
+
+namespace tegula {
+
+Tensor add_node(Step step, std::vector<NodePtr> inputs);
+
+/// Adds a node. Move the inputs in: a handle that lingers keeps its value whole in memory.
+template <class... Inputs>
+Tensor make_node(Step step, Inputs... inputs) {
+  std::vector<NodePtr> nodes;
+  nodes.reserve(sizeof...(inputs));
+  (nodes.push_back(TensorAccess::take(std::move(inputs))), ...);
+  return add_node(std::move(step), std::move(nodes));
+}
+
+/// The `--tile` option, if it was given.
+std::optional<Index> tile_option();
+
+/// The grid for a value that has no operand to take its cuts from.
+Grid default_grid(const Shape& shape);
+
+/// The next number of the session's counter, for a random op that was given no seed.
+std::uint64_t next_seed();
+
+/// Marks the nodes made from now on, so that their errors carry it as `Error::origin()`.
+void set_origin(Origin origin);
+
+/// The last step of something that changes the outside world, such as the rename of a saved file.
+/// One that is destroyed without `commit` must undo its preparations.
+class Effect {
+ public:
+  virtual ~Effect() = default;
+  /// Runs on rank 0, off the compute threads. It may throw.
+  virtual void commit() = 0;
+};
+
+/// Has every tile of `work` made, and commits `effect` once that and all earlier work has
+/// succeeded. Returns at once. The tiles of `work` are never read, so they may be empty.
+void add_effect(Tensor work, std::unique_ptr<Effect> effect);
+
+/// Waits until earlier effects have committed, and throws what kept one from it.
+void wait_for_effects();
+
+/// Waits for one value, leaving pending nodes that it does not need where they are. For a function
+/// that must learn something from the ranks, such as a file's shape, before it can return.
+/// `value` must depend on no tensor that the user has seen.
+std::vector<std::byte> read_aside(Tensor value);
+
+}  // namespace tegula

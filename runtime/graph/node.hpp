@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <tegula/tensor.hpp>
+
+#include "graph/op.hpp"
+
+namespace tegula {
+
+class Graph;
+using NodePtr = std::shared_ptr<Node>;
+
+/// One value of the graph. Until it is submitted, a pass may change how it is made (`step` and
+/// `inputs`), but never its type or grid. Afterwards only a recipe remembers its inputs.
+struct Node {
+  Node(std::shared_ptr<Graph> owner, ValueId value, Step how, std::vector<NodePtr> operands);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  /// Tells the manager that nothing new can read the value.
+  ~Node();
+
+  bool is_recipe() const { return recipe_length > 0; }
+
+  std::shared_ptr<Graph> graph;
+  ValueId id;
+  std::shared_ptr<const Step> step;
+  std::vector<NodePtr> inputs;
+  /// The longest chain of steps that computing it again would take; 0 if it is no recipe.
+  int recipe_length = 0;
+  bool submitted = false;
+  /// Something outside its window can read it: a handle, a later node, or a recipe that is held.
+  bool held = false;
+  /// Scratch for whoever walks a window: how many of its live nodes read this one.
+  Index readers = 0;
+};
+
+/// How Tegula's own code gets between handles and nodes.
+struct TensorAccess {
+  /// Throws if the tensor holds no value.
+  static const NodePtr& node(const Tensor& tensor);
+  static NodePtr take(Tensor&& tensor);
+  static Tensor wrap(NodePtr node);
+};
+
+inline const Step& step_of(const Tensor& tensor) { return *TensorAccess::node(tensor)->step; }
+inline const Grid& grid_of(const Tensor& tensor) { return step_of(tensor).grid; }
+
+}  // namespace tegula
