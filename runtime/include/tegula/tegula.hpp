@@ -2,8 +2,11 @@
 
 // Everything that a program needs.
 
+#include <tegula/creation.hpp>
 #include <tegula/enums.hpp>
 #include <tegula/error.hpp>
+#include <tegula/indexing.hpp>
+#include <tegula/manipulation.hpp>
 #include <tegula/options.hpp>
 #include <tegula/scalar.hpp>
 #include <tegula/session.hpp>
