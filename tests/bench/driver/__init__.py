@@ -1,0 +1,1 @@
+"""Runs each benchmark beside its peers. docs/performance.md gives the methods."""
