@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace tegula {
@@ -25,5 +26,13 @@ template <class Id>
 constexpr Id successor(Id id) {
   return static_cast<Id>(static_cast<std::uint64_t>(id) + 1);
 }
+
+/// Ids often come in runs or step by a power of two, which would crowd an open hash table.
+struct SpreadHash {
+  template <class Id>
+  std::size_t operator()(Id id) const {
+    return (static_cast<std::uint64_t>(id) * 0x9E3779B97F4A7C15U) >> 32U;
+  }
+};
 
 }  // namespace tegula

@@ -26,6 +26,9 @@ Tensor make_node(Step step, Inputs... inputs) {
 /// The `--tile` option, if it was given.
 std::optional<Index> tile_option();
 
+/// For ops that address ranks. No cut and no bit may depend on it.
+Rank session_ranks();
+
 /// The grid for a value that has no operand to take its cuts from.
 Grid default_grid(const Shape& shape);
 

@@ -44,6 +44,9 @@ struct Step {
   }
 };
 
+/// Whether a recipe for `step` may keep so many bytes of its inputs in memory.
+inline bool is_small_beside(Index bytes, const Step& step) { return bytes <= step.bytes() / 4; }
+
 /// A step together with those of its inputs.
 class StepView {
  public:

@@ -1,0 +1,75 @@
+#include <cstring>
+
+#include "base/fail.hpp"
+#include "base/half.hpp"
+#include "graph/graph.hpp"
+#include "ops/host_data.hpp"
+
+namespace tegula {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+NodePtr delivery_node(Tensor value, std::shared_ptr<void> destination) {
+  if (value.dtype() == DType::object) refuse("read: the tensor holds an object; use to_object");
+  return TensorAccess::take(deliver(std::move(value), std::move(destination)));
+}
+
+Bytes read_bytes(Tensor value, std::shared_ptr<Outcome> (Graph::*demand)(NodePtr)) {
+  const auto bytes = std::make_shared<Bytes>(static_cast<std::size_t>(step_of(value).bytes()));
+  Graph& graph = Graph::current();
+  graph.wait(*(graph.*demand)(delivery_node(std::move(value), {bytes, bytes->data()})));
+  return std::move(*bytes);
+}
+
+template <class Element>
+Element first_of(const Bytes& bytes) {
+  Element element{};
+  std::memcpy(&element, bytes.data(), sizeof element);
+  return element;
+}
+
+}  // namespace
+
+std::shared_ptr<Outcome> Tensor::start_read(std::shared_ptr<void> destination) const {
+  return Graph::current().demand(delivery_node(*this, std::move(destination)));
+}
+
+Bytes Tensor::to_bytes() const { return read_bytes(*this, &Graph::demand); }
+
+Bytes read_aside(Tensor value) { return read_bytes(std::move(value), &Graph::demand_aside); }
+
+Scalar Tensor::item() const {
+  require_one_element();
+  const Bytes bytes = to_bytes();
+  switch (dtype()) {
+    case DType::boolean:
+      return first_of<std::uint8_t>(bytes) != 0;
+    case DType::int8:
+      return first_of<std::int8_t>(bytes);
+    case DType::int16:
+      return first_of<std::int16_t>(bytes);
+    case DType::int32:
+      return first_of<std::int32_t>(bytes);
+    case DType::int64:
+      return first_of<std::int64_t>(bytes);
+    case DType::uint8:
+      return first_of<std::uint8_t>(bytes);
+    case DType::uint16:
+      return first_of<std::uint16_t>(bytes);
+    case DType::uint32:
+      return first_of<std::uint32_t>(bytes);
+    case DType::uint64:
+      return first_of<std::uint64_t>(bytes);
+    case DType::float16:
+      return float_from_float16(first_of<std::uint16_t>(bytes));
+    case DType::bfloat16:
+      return float_from_bfloat16(first_of<std::uint16_t>(bytes));
+    case DType::float32:
+      return first_of<float>(bytes);
+    default:
+      return first_of<double>(bytes);
+  }
+}
+
+}  // namespace tegula

@@ -1,0 +1,225 @@
+#include "graph/graph.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <unordered_set>
+
+#include "base/fail.hpp"
+#include "graph/window_cut.hpp"
+
+namespace tegula {
+namespace {
+
+std::atomic<Graph*> current_graph = nullptr;
+
+int recipe_length_of(const Node& node) {
+  constexpr int longest_recipe = 16;
+  const OpKind kind = node.step->op->kind;
+  if (kind == OpKind::compute) return 0;
+  int longest_input = 0;
+  Index remembered_bytes = 0;
+  for (const NodePtr& input : node.inputs) {
+    longest_input = std::max(longest_input, input->recipe_length);
+    if (!input->is_recipe()) remembered_bytes += input->step->bytes();
+  }
+  const bool worth_it = kind == OpKind::view || is_small_beside(remembered_bytes, *node.step);
+  return worth_it && longest_input < longest_recipe ? longest_input + 1 : 0;
+}
+
+}  // namespace
+
+std::shared_ptr<Graph> Graph::open(Backend& backend, GraphSettings settings) {
+  auto graph = std::make_shared<Graph>(backend, std::move(settings));
+  ensure(current_graph.exchange(graph.get()) == nullptr, "one graph is open at a time");
+  return graph;
+}
+
+Graph& Graph::current() {
+  Graph* graph = current_graph;
+  if (graph == nullptr) {
+    refuse("no session is running here: make tensors inside tegula::run, or on a Session's rank 0");
+  }
+  return *graph;
+}
+
+void Graph::close() {
+  const Lock lock(mutex_);
+  backend_ = nullptr;
+  Graph* self = this;
+  current_graph.compare_exchange_strong(self, nullptr);
+  for (const NodePtr& node : pending_) node->inputs.clear();
+  pending_.clear();
+}
+
+Graph::Graph(Backend& backend, GraphSettings settings)
+    : backend_(&backend), settings_(std::move(settings)) {}
+
+Graph::Lock Graph::lock_open() {
+  Lock lock(mutex_);
+  if (backend_ == nullptr) refuse("this tensor's session has ended");
+  return lock;
+}
+
+std::uint64_t Graph::next_seed() {
+  const Lock lock(mutex_);
+  return seeds_drawn_++;
+}
+
+void Graph::set_origin(Origin origin) {
+  const Lock lock(mutex_);
+  origin_ = origin;
+}
+
+NodePtr Graph::new_node(Step step, std::vector<NodePtr> inputs) {
+  last_id_ = successor(last_id_);
+  return std::make_shared<Node>(shared_from_this(), last_id_, std::move(step), std::move(inputs));
+}
+
+NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
+  Lock lock = lock_open();
+  for (const NodePtr& input : inputs) {
+    if (input->graph.get() != this) refuse("{}: an operand's session has ended", step.op->name);
+  }
+  if (last_id_ == ValueId{}) backend_->begin();
+  if (pending_weight_ >= window_weight) {
+    const Index before = pending_weight_;
+    submit(take_oldest(choose_cut(pending_)), nullptr, {});
+    keep_pace(lock, before - pending_weight_);
+  }
+  step.origin = origin_;
+  NodePtr node = new_node(std::move(step), std::move(inputs));
+  node->recipe_length = recipe_length_of(*node);
+  pending_weight_ += weight_of(*node);
+  pending_.push_back(node);
+  return node;
+}
+
+void Graph::forget(ValueId value) {
+  const Lock lock(mutex_);
+  if (freed_with_window_ != nullptr) {
+    freed_with_window_->push_back(value);
+  } else if (backend_ != nullptr) {
+    backend_->submit({.freed = {value}});
+  }
+}
+
+std::shared_ptr<Outcome> Graph::new_outcome() {
+  return std::make_shared<Outcome>(weak_from_this());
+}
+
+Window Graph::take_oldest(std::size_t count) {
+  const auto end = pending_.begin() + static_cast<std::ptrdiff_t>(count);
+  Window window{{std::make_move_iterator(pending_.begin()), std::make_move_iterator(end)}};
+  pending_.erase(pending_.begin(), end);
+  for (const NodePtr& node : window.nodes) pending_weight_ -= weight_of(*node);
+  return window;
+}
+
+void Graph::submit(Window window, NodePtr sink, Demand last, bool cancel) {
+  Submission submission{.cancel = cancel};
+  freed_with_window_ = &submission.freed;
+  window.find_held();
+  window.drop_dead();
+  for (const auto pass : settings_.passes) {
+    pass(window);
+    window.drop_dead();
+  }
+  submission.values.reserve(window.nodes.size());
+  for (const NodePtr& node : window.nodes) {
+    NewValue& value = submission.values.emplace_back(
+        NewValue{node->id, node->step, {}, node->is_recipe(), node->held});
+    for (const NodePtr& input : node->inputs) value.inputs.push_back(input->id);
+    node->submitted = true;
+    if (node->is_recipe()) continue;
+    node->inputs.clear();
+    if (node->held && node != sink) submission.demands.push_back({.value = node->id});
+  }
+  if (sink) last.value = sink->id;
+  if (sink || last.outcome) submission.demands.push_back(std::move(last));
+  sink.reset();
+  window.nodes.clear();
+  freed_with_window_ = nullptr;
+  backend_->submit(std::move(submission));
+}
+
+void Graph::keep_pace(Lock& lock, Index weight) {
+  milestones_.push_back({new_outcome(), weight});
+  weight_under_way_ += weight;
+  submit({}, nullptr, {.outcome = milestones_.back().reached});
+  while (weight_under_way_ > 2 * window_weight) {
+    const Milestone oldest = std::move(milestones_.front());
+    milestones_.pop_front();
+    weight_under_way_ -= oldest.weight;
+    Backend& backend = *backend_;
+    lock.unlock();
+    backend.wait(*oldest.reached, false);
+    lock = lock_open();
+  }
+}
+
+std::shared_ptr<Outcome> Graph::demand(NodePtr sink) {
+  const Lock lock = lock_open();
+  auto outcome = new_outcome();
+  submit(take_oldest(pending_.size()), std::move(sink), {.outcome = outcome});
+  return outcome;
+}
+
+std::shared_ptr<Outcome> Graph::demand_aside(NodePtr sink) {
+  const Lock lock = lock_open();
+  std::unordered_set<const Node*> needed{sink.get()};
+  Window window;
+  for (std::size_t i = pending_.size(); i-- > 0;) {
+    if (!needed.contains(pending_[i].get())) continue;
+    for (const NodePtr& input : pending_[i]->inputs) needed.insert(input.get());
+    pending_weight_ -= weight_of(*pending_[i]);
+    window.nodes.push_back(std::move(pending_[i]));
+  }
+  std::erase(pending_, nullptr);
+  std::reverse(window.nodes.begin(), window.nodes.end());
+  auto outcome = new_outcome();
+  submit(std::move(window), std::move(sink), {.outcome = outcome});
+  return outcome;
+}
+
+void Graph::add_effect(NodePtr sink, std::unique_ptr<Effect> effect) {
+  // An effect holds files open, so only a few may be under way.
+  constexpr Index least_weight = window_weight / 16;
+  Lock lock = lock_open();
+  const Index weight = std::max(pending_weight_, least_weight);
+  effects_under_way_ = true;
+  submit(take_oldest(pending_.size()), std::move(sink), {.effect = std::move(effect)});
+  keep_pace(lock, weight);
+}
+
+void Graph::wait(const Outcome& outcome) {
+  Lock lock(mutex_);
+  Backend* backend = backend_;
+  lock.unlock();
+  // Closing settles every outcome, so a future can be read after its session.
+  if (backend != nullptr) backend->wait(outcome, true);
+  const FailurePtr failure =
+      backend != nullptr ? backend->take_failure(outcome) : outcome.failure();
+  if (failure) throw Error(failure->error);
+}
+
+void Graph::wait_for_effects() {
+  Lock lock = lock_open();
+  if (!std::exchange(effects_under_way_, false)) return;
+  const auto outcome = new_outcome();
+  submit({}, nullptr, {.outcome = outcome});
+  lock.unlock();
+  wait(*outcome);
+}
+
+void Graph::synchronize() { wait(*demand(nullptr)); }
+
+void Graph::cancel() {
+  Lock lock = lock_open();
+  const auto outcome = new_outcome();
+  submit(take_oldest(pending_.size()), nullptr, {.outcome = outcome}, true);
+  Backend& backend = *backend_;
+  lock.unlock();
+  backend.wait(*outcome, false);
+}
+
+}  // namespace tegula

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "graph/submission.hpp"
+#include "graph/window.hpp"
+
+namespace tegula {
+
+struct GraphSettings {
+  Rank ranks = 1;
+  std::optional<Index> tile{};
+  std::vector<void (*)(Window&)> passes{};
+};
+
+/// Gathers the nodes that a program makes, and hands them on in windows. Any thread may call it.
+class Graph : public std::enable_shared_from_this<Graph> {
+ public:
+  /// Makes a graph and makes it the current one.
+  static std::shared_ptr<Graph> open(Backend& backend, GraphSettings settings);
+  /// Refuses if there is none.
+  static Graph& current();
+  /// Cuts it off from its backend. Tensors that outlive it can only be dropped.
+  void close();
+
+  Graph(Backend& backend, GraphSettings settings);
+
+  const GraphSettings& settings() const { return settings_; }
+  std::uint64_t next_seed();
+  void set_origin(Origin origin);
+
+  NodePtr add(Step step, std::vector<NodePtr> inputs);
+  /// A node that is not pending.
+  NodePtr new_node(Step step, std::vector<NodePtr> inputs);
+  /// Called when a submitted node that was held goes away.
+  void forget(ValueId value);
+
+  /// Hands on all pending nodes, and has every tile of `sink` made.
+  std::shared_ptr<Outcome> demand(NodePtr sink);
+  /// The same, but hands on only the nodes that `sink` needs.
+  std::shared_ptr<Outcome> demand_aside(NodePtr sink);
+  void add_effect(NodePtr sink, std::unique_ptr<Effect> effect);
+
+  /// These block, and throw the first failure that the program has not seen.
+  void wait(const Outcome& outcome);
+  void wait_for_effects();
+  void synchronize();
+  void cancel();
+
+ private:
+  using Lock = std::unique_lock<std::recursive_mutex>;
+
+  Lock lock_open();
+  std::shared_ptr<Outcome> new_outcome();
+  Window take_oldest(std::size_t count);
+  /// Runs the passes and submits the window, with `last` after the demands of its held values.
+  void submit(Window window, NodePtr sink, Demand last, bool cancel = false);
+  /// Blocks while the manager is far behind, so that an endless loop runs in bounded memory.
+  void keep_pace(Lock& lock, Index weight);
+
+  struct Milestone {
+    std::shared_ptr<Outcome> reached;
+    Index weight;
+  };
+
+  // Recursive, since a node that dies inside a call reports to the graph.
+  std::recursive_mutex mutex_;
+  Backend* backend_;
+  GraphSettings settings_;
+  std::vector<NodePtr> pending_;
+  Index pending_weight_ = 0;
+  std::deque<Milestone> milestones_;
+  Index weight_under_way_ = 0;
+  /// While a window is being submitted, freed values go with it.
+  std::vector<ValueId>* freed_with_window_ = nullptr;
+  ValueId last_id_{};
+  std::uint64_t seeds_drawn_ = 0;
+  Origin origin_ = 0;
+  bool effects_under_way_ = false;
+};
+
+}  // namespace tegula

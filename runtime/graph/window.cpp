@@ -1,0 +1,37 @@
+#include "graph/window.hpp"
+
+#include "graph/graph.hpp"
+
+namespace tegula {
+
+NodePtr Window::helper_for(const Node& reader, Step step, std::vector<NodePtr> inputs) {
+  step.origin = reader.step->origin;
+  return reader.graph->new_node(std::move(step), std::move(inputs));
+}
+
+void Window::find_held() {
+  for (const NodePtr& node : nodes) node->readers = 0;
+  for (const NodePtr& node : nodes) {
+    for (const NodePtr& input : node->inputs) ++input->readers;
+  }
+  // The window's own pointer is the one beyond those of its readers.
+  for (const NodePtr& node : nodes) node->held = node.use_count() > node->readers + 1;
+}
+
+void Window::drop_dead() {
+  for (const NodePtr& node : nodes) node->readers = 0;
+  for (std::size_t i = nodes.size(); i-- > 0;) {
+    Node& node = *nodes[i];
+    if (!node.held && node.readers == 0) {
+      nodes[i].reset();
+      continue;
+    }
+    for (const NodePtr& input : node.inputs) {
+      ++input->readers;
+      input->held = input->held || (node.held && node.is_recipe());
+    }
+  }
+  std::erase(nodes, nullptr);
+}
+
+}  // namespace tegula

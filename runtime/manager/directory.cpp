@@ -1,0 +1,107 @@
+#include "manager/directory.hpp"
+
+#include <algorithm>
+
+namespace tegula {
+
+const TileRecord::Copy* TileRecord::copy_at(Rank rank) const {
+  for (const Copy& copy : copies) {
+    if (copy.rank == rank) return &copy;
+  }
+  return nullptr;
+}
+
+void TileRecord::release() noexcept { directory_->release(*this); }
+
+Directory::Directory(const Cluster& cluster, Outbox& outbox)
+    : cluster_(cluster), outbox_(outbox), holdings_(cluster.ranks.size()) {}
+
+TileRecord& Directory::create(Rank rank, Index bytes) {
+  if (unused_.empty()) unused_.push_back(&records_.emplace_back(*this));
+  TileRecord& tile = *unused_.back();
+  unused_.pop_back();
+  tile.bytes = bytes;
+  add_copy(tile, rank);
+  return tile;
+}
+
+TileRecord::Copy& Directory::add_copy(TileRecord& tile, Rank rank) {
+  last_copy_ = successor(last_copy_);
+  holdings(rank).bytes += tile.bytes;
+  outbox_.to(rank).outputs.push_back({last_copy_, tile.bytes});
+  return tile.copies.emplace_back(TileRecord::Copy{rank, last_copy_, std::nullopt});
+}
+
+void Directory::free_copy(const TileRecord& tile, const TileRecord::Copy& copy) {
+  holdings(copy.rank).bytes -= tile.bytes;
+  if (copy.replica) holdings(copy.rank).replicas.erase(*copy.replica);
+  outbox_.to(copy.rank).frees.push_back(copy.id);
+}
+
+const TileRecord::Copy& Directory::source_for(const TileRecord& tile, Rank rank) const {
+  for (const TileRecord::Copy& copy : tile.copies) {
+    const bool on_one_machine = cluster_[copy.rank].machine == cluster_[rank].machine;
+    if (on_one_machine && cluster_[tile.copies[0].rank].machine != cluster_[rank].machine)
+      return copy;
+  }
+  // Copy n comes from copy (n - 1) / 2, so a tile that many want goes down a binary tree.
+  return tile.copies[(tile.copies.size() - 1) / 2];
+}
+
+CopyId Directory::fetch(TileRecord& tile, Rank rank, TaskNumber number) {
+  TileRecord::Replicas& replicas = holdings(rank).replicas;
+  if (const TileRecord::Copy* copy = tile.copy_at(rank)) {
+    if (copy->replica) replicas.splice(replicas.end(), replicas, *copy->replica);
+    return copy->id;
+  }
+  const TileRecord::Copy source = source_for(tile, rank);
+  TileRecord::Copy& copy = add_copy(tile, rank);
+  copy.replica = replicas.insert(replicas.end(), &tile);
+  outbox_.to(rank).orders.push_back({.number = number,
+                                     .output_count = 1,
+                                     .peer = source.rank,
+                                     .kind = OrderKind::receive,
+                                     .is_object = tile.is_object});
+  Batch& sender = outbox_.to(source.rank);
+  sender.inputs.push_back(source.id);
+  pack(sender.arguments, copy.id);
+  sender.orders.push_back({.number = number,
+                           .input_count = 1,
+                           .argument_count = 1,
+                           .peer = rank,
+                           .kind = OrderKind::send,
+                           .is_object = tile.is_object});
+  return copy.id;
+}
+
+void Directory::move(TileRecord& tile, Rank rank, TaskNumber number) {
+  const CopyId kept = fetch(tile, rank, number);
+  for (const TileRecord::Copy& copy : tile.copies) {
+    if (copy.id != kept) {
+      free_copy(tile, copy);
+    } else if (copy.replica) {
+      holdings(rank).replicas.erase(*copy.replica);
+    }
+  }
+  tile.copies.assign(1, {rank, kept, std::nullopt});
+}
+
+void Directory::release(TileRecord& tile) {
+  for (const TileRecord::Copy& copy : tile.copies) free_copy(tile, copy);
+  tile.copies.clear();
+  unused_.push_back(&tile);
+}
+
+bool Directory::drop_replica(Rank rank, std::span<const Tile> spared) {
+  for (TileRecord* tile : holdings(rank).replicas) {
+    const auto is_it = [tile](const Tile& other) { return &other.planned() == tile; };
+    if (std::any_of(spared.begin(), spared.end(), is_it)) continue;
+    const TileRecord::Copy* copy = tile->copy_at(rank);
+    free_copy(*tile, *copy);
+    tile->copies.erase(tile->copies.begin() + (copy - tile->copies.data()));
+    return true;
+  }
+  return false;
+}
+
+}  // namespace tegula

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "manager/agenda.hpp"
+#include "manager/dependency_tree.hpp"
+#include "manager/fiber.hpp"
+#include "manager/placement.hpp"
+#include "passes/tiler.hpp"
+
+namespace tegula {
+
+/// How far the work has come since the manager was last idle.
+struct ManagerProgress {
+  double fraction = 0;
+  Index tasks_finished = 0;
+  std::string op;
+};
+
+/// Decides what every rank is to do. Holds no threads, sockets or clock: events come in as calls,
+/// and batches go out through `outbox`.
+class Manager final : TaskSink {
+ public:
+  /// At most `look_ahead` tasks are unfinished at a time.
+  Manager(Cluster cluster, std::shared_ptr<const Policies> policies, Index look_ahead);
+
+  // The inbox.
+  void submit(Submission submission);
+  void await(const Outcome& outcome);
+  void receive(Rank from, const Report& report);
+  void committed(const FailurePtr& failure) { agenda_.committed(failure); }
+
+  /// Whether `advance` would place tasks.
+  bool can_advance() const;
+  /// Places about a batch of tasks for each rank.
+  void advance();
+  Outbox& outbox() { return outbox_; }
+  /// Call after any event. See `Agenda::retire`.
+  std::unique_ptr<Effect> retire() { return agenda_.retire(); }
+  FailurePtr take_failure(const Outcome& outcome) { return agenda_.take_failure(outcome); }
+
+  bool idle() const { return agenda_.empty() && inbox_.empty(); }
+  /// None while it is idle.
+  std::optional<ManagerProgress> progress() const;
+  /// The values that it knows; none once every handle is gone and it is idle.
+  std::size_t value_count() const { return tiler_.value_count(); }
+
+ private:
+  struct Letter {
+    Submission submission;
+    std::vector<Goal*> goals;
+  };
+  struct KnownFault {
+    Rank rank;
+    Fault fault;
+    /// Worded for the first task that it stopped.
+    FailurePtr failure;
+  };
+
+  void wait_for_room() override;
+  void take(const TaskRequest& task, std::span<Tile> outputs) override;
+  void move_to(const Tile& tile, Rank rank) override;
+  Rank owner_of(const Grid& grid, Index tile) const override;
+
+  /// The fiber's body.
+  [[noreturn]] void tile_forever();
+  void read_inbox();
+  void tile_next(Goal& goal);
+  void cancel();
+  /// Drops replicas, then cached tiles, until `rank` has room for the task.
+  void make_room(Rank rank, const TaskRequest& task);
+  void finish(Ticket ticket);
+  /// False if the cause has not been reported yet.
+  bool try_to_fail(const FailedTask& failed);
+  void drop_spare_tiles();
+
+  Cluster cluster_;
+  Index look_ahead_;
+  Index tasks_per_turn_;
+  Outbox outbox_;
+  Directory directory_;
+  Placement placement_;
+  Tiler tiler_;
+  Agenda agenda_;
+  DependencyTree tree_;
+  std::deque<Letter> inbox_;
+
+  Goal* goal_being_tiled_ = nullptr;
+  Index allowance_ = 0;
+  FailurePtr cancellation_;
+  std::map<Cause, KnownFault> faults_;
+  std::vector<FailedTask> awaiting_cause_;
+
+  Tiler::Progress tiles_when_idle_;
+  double seconds_placed_ = 0;
+  double seconds_finished_ = 0;
+  Index tasks_finished_ = 0;
+  const Op* last_finished_op_ = nullptr;
+
+  Fiber fiber_;
+};
+
+}  // namespace tegula

@@ -1,0 +1,153 @@
+#include "manager/placement.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/axes.hpp"
+#include "base/fail.hpp"
+
+namespace tegula {
+namespace {
+
+Index total_of(std::span<const Index> bytes) {
+  return std::accumulate(bytes.begin(), bytes.end(), Index{0});
+}
+
+}  // namespace
+
+Placement::Placement(const Cluster& cluster, const Directory& directory,
+                     std::shared_ptr<const Policies> policies)
+    : cluster_(cluster),
+      directory_(directory),
+      policies_(std::move(policies)),
+      free_at_(cluster.ranks.size()) {
+  for (Index width = 1; width <= cluster.size(); ++width) {
+    if (cluster.size() % width == 0) widths_.push_back(width);
+  }
+}
+
+Rank Placement::owner_of(const Grid& grid, Index tile) const {
+  const Index ranks = cluster_.size();
+  const Index columns = grid.ndim() < 2 ? 1 : grid.counts().back();
+  if (ranks == 1 || columns == 1) return static_cast<Rank>(tile % ranks);
+  const Index rows = grid.tile_count() / columns;
+  // The grid of ranks whose busiest rank has the fewest tiles, and then the squarest one.
+  Index best_width = 1;
+  std::pair<Index, Index> least{grid.tile_count() + 1, 0};
+  for (const Index width : widths_) {
+    const Index height = ranks / width;
+    const std::pair cost{ceil_div(rows, height) * ceil_div(columns, width), width + height};
+    if (cost <= least) {
+      least = cost;
+      best_width = width;
+    }
+  }
+  // Where no grid of ranks shares a few tiles out well, dealing them in turn does.
+  if (10 * least.first > 11 * ceil_div(grid.tile_count(), ranks)) {
+    return static_cast<Rank>(tile % ranks);
+  }
+  return static_cast<Rank>(tile / columns % (ranks / best_width) * best_width +
+                           tile % columns % best_width);
+}
+
+double Placement::seconds_to_move(Index bytes, Rank from, Rank to) const {
+  if (from == to) return 0;
+  const bool near = cluster_[from].machine == cluster_[to].machine;
+  return cluster_.seconds_per_message +
+         static_cast<double>(bytes) /
+             (near ? cluster_.machine_bytes_per_second : cluster_.network_bytes_per_second);
+}
+
+Placement::Estimate Placement::estimate(const TaskRequest& task, Rank rank) const {
+  Estimate sum;
+  for (const Tile& input : task.inputs) {
+    const TileRecord& tile = TileRecord::of(input);
+    sum.inputs_ready = std::max(sum.inputs_ready, tile.ready_at);
+    if (tile.copy_at(rank) == nullptr) {
+      sum.moving += seconds_to_move(tile.bytes, directory_.source_for(tile, rank).rank, rank);
+    }
+  }
+  return sum;
+}
+
+Rank Placement::owner_unless_inputs_are_far(const TaskRequest& task, double seconds) const {
+  const Rank owner = owner_of(task.step->grid, task.tile);
+  double least = estimate(task, owner).moving;
+  Rank best = owner;
+  for (const Tile& input : task.inputs) {
+    const Rank holder = TileRecord::of(input).copies[0].rank;
+    if (holder == owner || least == 0) continue;
+    // The owners share the work evenly, so a task that leaves one adds its time to another.
+    const double cost = estimate(task, holder).moving + seconds +
+                        seconds_to_move(total_of(task.output_bytes), holder, owner);
+    if (cost < least) {
+      least = cost;
+      best = holder;
+    }
+  }
+  return best;
+}
+
+Rank Placement::earliest_to_finish(const TaskRequest& task, double seconds) {
+  const bool is_tiny = seconds < 4 * cluster_.seconds_per_message;
+  if (task.inputs.empty() && is_tiny) return manager_rank;
+  Rank best = no_rank;
+  double least = 0;
+  const auto consider = [&](Rank rank) {
+    const Estimate expected = estimate(task, rank);
+    // Queues are guesses, so waiting for a rank counts for no more than the task itself.
+    const double queued = std::max(0.0, free_at(rank) - expected.inputs_ready);
+    const double wait = task.hints.follow_inputs && !task.inputs.empty() ? 0 : queued;
+    const double cost = expected.moving + seconds * wait / (wait + seconds) + 1e-6 * queued;
+    if (best == no_rank || cost < least) {
+      least = cost;
+      best = rank;
+    }
+  };
+  for (const Tile& input : task.inputs) {
+    for (const TileRecord::Copy& copy : TileRecord::of(input).copies) consider(copy.rank);
+  }
+  if (is_tiny) return best;
+  // A few others in turn, so that the cost does not grow with the rank count.
+  for (Rank tried = 0; tried < std::min(cluster_.size(), 4); ++tried) {
+    consider(next_to_try_);
+    next_to_try_ = (next_to_try_ + 1) % cluster_.size();
+  }
+  return best;
+}
+
+Rank Placement::ask_policy(const TaskRequest& task, Rank proposed) const {
+  const Grid& grid = task.step->grid;
+  const Coords tile = grid.coords_of(task.tile);
+  const int rank = policies_->placement(
+      {task.step->op->name, {tile.begin(), tile.end()}, grid.counts(), cluster_.size(), proposed});
+  if (rank < 0 || rank >= cluster_.size()) {
+    fail("the placement policy chose rank {} of {}", rank, cluster_.size());
+  }
+  return rank;
+}
+
+Placement::Choice Placement::place(const TaskRequest& task) {
+  Index bytes = total_of(task.output_bytes);
+  for (const Tile& input : task.inputs) bytes += input.bytes();
+  const double seconds = cluster_.seconds_per_task + task.hints.flops / cluster_.flops_per_second +
+                         static_cast<double>(bytes) / cluster_.memory_bytes_per_second;
+  Rank rank = task.hints.rank;
+  ensure(rank < cluster_.size(), "a task is bound to a rank that exists");
+  if (rank == no_rank) {
+    if (cluster_.size() == 1) {
+      rank = 0;
+    } else if (task.hints.follow_inputs || task.step->grid.tile_count() == 1) {
+      rank = earliest_to_finish(task, seconds);
+    } else {
+      rank = owner_unless_inputs_are_far(task, seconds);
+    }
+    if (policies_ && policies_->placement) rank = ask_policy(task, rank);
+  }
+  const Estimate expected = estimate(task, rank);
+  const double start = std::max(free_at(rank), expected.inputs_ready + expected.moving);
+  free_at(rank) = start + seconds / static_cast<double>(cluster_[rank].threads);
+  return {rank, seconds, start + seconds};
+}
+
+}  // namespace tegula

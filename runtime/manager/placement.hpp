@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <tegula/policies.hpp>
+
+#include "manager/directory.hpp"
+#include "passes/task_sink.hpp"
+
+namespace tegula {
+
+/// Chooses a rank for each task, from estimates alone.
+class Placement {
+ public:
+  Placement(const Cluster& cluster, const Directory& directory,
+            std::shared_ptr<const Policies> policies);
+
+  /// 2-D block-cyclic over the last two axes.
+  Rank owner_of(const Grid& grid, Index tile) const;
+
+  struct Choice {
+    Rank rank;
+    double seconds;
+    double done_at;
+  };
+  /// Also counts the task towards that rank's work.
+  Choice place(const TaskRequest& task);
+
+ private:
+  struct Estimate {
+    double moving = 0;
+    double inputs_ready = 0;
+  };
+
+  double seconds_to_move(Index bytes, Rank from, Rank to) const;
+  Estimate estimate(const TaskRequest& task, Rank rank) const;
+  Rank owner_unless_inputs_are_far(const TaskRequest& task, double seconds) const;
+  Rank earliest_to_finish(const TaskRequest& task, double seconds);
+  Rank ask_policy(const TaskRequest& task, Rank proposed) const;
+  double& free_at(Rank rank) { return free_at_[static_cast<std::size_t>(rank)]; }
+
+  const Cluster& cluster_;
+  const Directory& directory_;
+  std::shared_ptr<const Policies> policies_;
+  /// The divisors of the rank count: the widths that a grid of ranks can have.
+  std::vector<Index> widths_;
+  /// When each rank would be through with its tasks so far.
+  std::vector<double> free_at_;
+  Rank next_to_try_ = 0;
+};
+
+}  // namespace tegula

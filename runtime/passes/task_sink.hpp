@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "graph/task_builder.hpp"
+
+namespace tegula {
+
+/// One task, as a tiling rule gives it.
+struct TaskRequest {
+  ValueId value;
+  const std::shared_ptr<const Step>& step;
+  Index tile;
+  KernelId kernel;
+  WordSpan arguments;
+  std::span<const Tile> inputs;
+  std::span<const Index> output_bytes;
+  const TaskHints& hints;
+};
+
+/// Takes the tiler's tasks, in an order in which they could run one by one.
+class TaskSink {
+ public:
+  /// Returns when another task may come. The rule that calls it is suspended until then.
+  virtual void wait_for_room() = 0;
+  virtual void take(const TaskRequest& task, std::span<Tile> outputs) = 0;
+  virtual void move_to(const Tile& tile, Rank rank) = 0;
+  virtual Rank owner_of(const Grid& grid, Index tile) const = 0;
+
+ protected:
+  ~TaskSink() = default;
+};
+
+}  // namespace tegula

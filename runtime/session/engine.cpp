@@ -1,0 +1,299 @@
+#include "session/engine.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+
+namespace tegula {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Index look_ahead_per_rank = 2048;
+constexpr std::size_t tasks_per_report = 256;
+/// A run of tiny tasks is broken for a poll no more often than this.
+constexpr auto poll_interval = 20us;
+/// Completions wait so long for company, unless the rank has run out of orders.
+constexpr auto report_interval = 500us;
+constexpr auto spin_time = 300us;
+
+struct Farewell {
+  Channel channel;
+  RankStats stats;
+
+  auto fields() {
+    return std::tie(channel, stats.tasks, stats.busy_seconds, stats.bytes_sent,
+                    stats.bytes_received, stats.peak_bytes, stats.spilled_bytes, stats.messages);
+  }
+};
+
+double seconds_in(std::chrono::steady_clock::duration time) {
+  return std::chrono::duration<double>(time).count();
+}
+
+std::unique_ptr<Manager> manager_for(Rank rank, const Agreement& agreement) {
+  if (rank != manager_rank) return nullptr;
+  // The cap keeps the manager's records within the fixed allowance beside the budget.
+  const Index look_ahead = look_ahead_per_rank * std::min<Index>(agreement.cluster.size(), 32);
+  return std::make_unique<Manager>(agreement.cluster, agreement.options.policies, look_ahead);
+}
+
+}  // namespace
+
+void Engine::guarded(const auto& body) noexcept {
+  try {
+    body();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "rank {} cannot go on: {}\n", rank_, error.what());
+    world_.abort();
+  }
+}
+
+Engine::Engine(Rank rank, World& world, const Agreement& agreement)
+    : rank_(rank),
+      world_(world),
+      transport_(world.transport(rank)),
+      may_spin_(agreement.may_spin),
+      spill_file_(agreement.spill_dir),
+      driver_({rank, agreement.cluster[rank].threads, agreement.cluster[rank].budget,
+               !agreement.spill_dir.empty(), agreement.options.policies},
+              manager_for(rank, agreement), transport_, services()),
+      threads_wanted_(agreement.cluster[rank].threads),
+      last_activity_(Clock::now()) {
+  stats_.ranks = world.size();
+  if (rank == manager_rank) stats_.per_rank.resize(agreement.cluster.ranks.size());
+  if (rank == manager_rank && !agreement.options.quiet.value_or(false) &&
+      ProgressBar::has_terminal()) {
+    bar_.emplace();
+    loop_.repeat(200ms, [this] {
+      const Lock lock(mutex_);
+      bar_->show(driver_.manager()->progress());
+      return 200ms;
+    });
+  }
+  loop_.repeat(1ms, [this] { return tick(); });
+  for (Index i = 0; i < threads_wanted_; ++i) {
+    threads_.emplace_back([this] { guarded([this] { work(); }); });
+  }
+}
+
+RankDriver::Services Engine::services() {
+  const auto use_disk = [this](const DiskRequest& request) {
+    loop_.post_file_work([this, request] {
+      const DiskResult result = serve(spill_file_, request);
+      if (result.copy == nullptr) return;
+      const Lock lock(mutex_);
+      guarded([&] {
+        driver_.worker().disk_done(result);
+        driver_.serve_worker();
+      });
+      wake();
+    });
+  };
+  const auto commit = [this](std::unique_ptr<Effect> effect) {
+    loop_.post_file_work(
+        [this, held = std::make_shared<std::unique_ptr<Effect>>(std::move(effect))] {
+          const FailurePtr failure = commit_effect(std::move(*held));
+          const Lock lock(mutex_);
+          driver_.manager()->committed(failure);
+          driver_.stir_manager();
+          wake();
+        });
+  };
+  return {use_disk, commit, [this](Rank from, WordSpan message) { hear(from, message); }};
+}
+
+void Engine::begin() {
+  const Lock lock(mutex_);
+  first_node_ = last_completion_ = Clock::now();
+}
+
+void Engine::submit(Submission submission) {
+  const Lock lock(mutex_);
+  driver_.manager()->submit(std::move(submission));
+  driver_.stir_manager();
+  // A cancellation takes effect before any thread starts another task.
+  last_poll_ = {};
+  wake();
+}
+
+void Engine::wait(const Outcome& outcome, bool urgent) {
+  if (urgent && !outcome.settled()) {
+    const Lock lock(mutex_);
+    driver_.manager()->await(outcome);
+    driver_.stir_manager();
+  }
+  outcome.block();
+}
+
+FailurePtr Engine::take_failure(const Outcome& outcome) {
+  const Lock lock(mutex_);
+  if (bar_) bar_->clear();
+  return driver_.manager()->take_failure(outcome);
+}
+
+void Engine::wake() {
+  last_activity_ = Clock::now();
+  if (has_watcher_) {
+    watcher_wake_.notify_one();
+  } else if (parked_ > 0) {
+    parked_wake_.notify_one();
+  } else if (in_kernels_ == threads_wanted_ && driver_.manager_needs_service()) {
+    loop_.post([this] { tick(); });
+  }
+}
+
+bool Engine::communicate(Clock::time_point now) {
+  last_poll_ = now;
+  bool active = driver_.poll();
+  const std::size_t unreported = driver_.unreported();
+  if (unreported >= tasks_per_report ||
+      (unreported > 0 && (driver_.worker().idle() || now - last_report_ >= report_interval))) {
+    driver_.send_report();
+    last_report_ = now;
+  }
+  if (driver_.manager_needs_service()) {
+    const auto start = Clock::now();
+    const bool has_completions = driver_.has_reports();
+    driver_.serve_manager();
+    now = Clock::now();
+    manager_time_ += now - start;
+    if (has_completions) last_completion_ = now;
+    active = true;
+  }
+  if (stopping_) say_farewell_if_done();
+  if (active) last_activity_ = now;
+  return active;
+}
+
+void Engine::work() {
+  Lock lock(mutex_);
+  auto now = Clock::now();
+  while (!stopped_) {
+    Worker& worker = driver_.worker();
+    const bool is_due = worker.ready_count() == 0 || now - last_poll_ >= poll_interval;
+    const bool active = is_due && communicate(now);
+    Job* job = worker.start_next();
+    if (job != nullptr) {
+      run(*job, lock);
+      now = last_activity_;
+      continue;
+    }
+    // Tasks that were skipped for a failure may have left something to send.
+    driver_.serve_worker();
+    if (!active && !stopped_) rest(lock, now);
+    now = Clock::now();
+  }
+  parked_wake_.notify_all();
+  watcher_wake_.notify_all();
+}
+
+void Engine::run(Job& job, Lock& lock) {
+  Worker& worker = driver_.worker();
+  driver_.serve_worker();
+  // Another thread takes the next ready task, or else the watch.
+  if (parked_ > 0 && (worker.ready_count() > 0 || (!has_watcher_ && world_.size() > 1))) {
+    parked_wake_.notify_one();
+  } else if (has_watcher_ && worker.ready_count() > 0) {
+    watcher_wake_.notify_one();
+  }
+  ++in_kernels_;
+  lock.unlock();
+  const auto start = Clock::now();
+  JobResult result = run_kernel(job);
+  const auto end = Clock::now();
+  lock.lock();
+  --in_kernels_;
+  busy_time_ += end - start;
+  last_activity_ = end;
+  worker.finish(job, std::move(result));
+  driver_.serve_worker();
+}
+
+void Engine::rest(Lock& lock, Clock::time_point now) {
+  if (has_watcher_) {
+    ++parked_;
+    parked_wake_.wait(lock);
+    --parked_;
+    return;
+  }
+  has_watcher_ = true;
+  const auto idle_for = now - last_activity_;
+  const bool expects_more = world_.size() > 1 || in_kernels_ > 0;
+  if (may_spin_ && expects_more && idle_for < spin_time) {
+    lock.unlock();
+    // The program's own thread may be waiting for this core.
+    if (idle_for > poll_interval) std::this_thread::yield();
+    lock.lock();
+  } else {
+    const bool is_waited_on = transport_.busy() || driver_.worker().has_open_transfers();
+    const Clock::duration longest = is_waited_on || driver_.unreported() > 0 ? 500us : 5ms;
+    watcher_wake_.wait_for(lock, std::clamp<Clock::duration>(idle_for / 8, 20us, longest));
+  }
+  has_watcher_ = false;
+}
+
+EventLoop::Delay Engine::tick() {
+  const Lock lock(mutex_);
+  const auto now = Clock::now();
+  if (stopped_ || in_kernels_ == 0) return now - last_activity_ < 100ms ? 2ms : 20ms;
+  if (now - last_poll_ >= 500us || driver_.manager_needs_service()) {
+    guarded([&] { communicate(now); });
+    if (driver_.worker().ready_count() > 0 && in_kernels_ < threads_wanted_) wake();
+  }
+  const bool is_waited_on =
+      transport_.busy() || driver_.worker().has_open_transfers() || driver_.manager_needs_service();
+  return is_waited_on ? 1ms : 5ms;
+}
+
+void Engine::stop_all() {
+  const Lock lock(mutex_);
+  // Batches that only free tiles go first, since nothing may follow the stop.
+  while (driver_.manager_needs_service()) driver_.serve_manager();
+  for (Rank rank = 1; rank < world_.size(); ++rank) driver_.send(rank, packed(Channel::stop));
+  stopping_ = true;
+  wake();
+}
+
+void Engine::hear(Rank from, WordSpan message) {
+  if (unpack<Channel>(message) == Channel::stop) {
+    stopping_ = true;
+    return;
+  }
+  stats_.per_rank[static_cast<std::size_t>(from)] = unpack<Farewell>(message).stats;
+  ++farewells_;
+}
+
+void Engine::say_farewell_if_done() {
+  if (!said_farewell_ && driver_.worker().idle()) {
+    said_farewell_ = true;
+    const WorkerCounts counts = driver_.worker().counts();
+    Words farewell = packed(
+        Farewell{Channel::farewell,
+                 {counts.tasks, seconds_in(busy_time_), counts.bytes_sent, counts.bytes_received,
+                  counts.peak_bytes, counts.spilled_bytes, driver_.messages_sent()}});
+    if (rank_ == manager_rank) {
+      hear(rank_, farewell);
+    } else {
+      driver_.send(manager_rank, std::move(farewell));
+    }
+  }
+  stopped_ = said_farewell_ && !transport_.busy() &&
+             (rank_ != manager_rank || farewells_ == world_.size());
+  if (stopped_) watcher_wake_.notify_all();
+}
+
+Stats Engine::join() {
+  for (std::thread& thread : threads_) thread.join();
+  loop_.stop();
+  if (bar_) bar_->clear();
+  for (const RankStats& rank : stats_.per_rank) {
+    stats_.tasks += rank.tasks;
+    stats_.messages += rank.messages;
+  }
+  stats_.seconds = first_node_ ? seconds_in(last_completion_ - *first_node_) : 0;
+  stats_.manager_seconds = seconds_in(manager_time_);
+  return stats_;
+}
+
+}  // namespace tegula

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include <tegula/session.hpp>
+
+#include "session/event_loop.hpp"
+#include "session/progress_bar.hpp"
+#include "session/rank_driver.hpp"
+#include "session/start_up.hpp"
+
+namespace tegula {
+
+/// The threads of one rank. Whichever of them is between tasks polls the transport and serves the
+/// manager, under one lock; the event loop does so only while all of them are inside kernels.
+class Engine final : public Backend {
+ public:
+  Engine(Rank rank, World& world, const Agreement& agreement);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  /// `join` must have returned.
+  ~Engine() = default;
+
+  void begin() override;
+  void submit(Submission submission) override;
+  void wait(const Outcome& outcome, bool urgent) override;
+  FailurePtr take_failure(const Outcome& outcome) override;
+
+  /// On rank 0, once the manager is idle: tells every rank to stop.
+  void stop_all();
+  /// Returns when this rank has stopped. The statistics are whole on rank 0 only.
+  Stats join();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Lock = std::unique_lock<std::mutex>;
+
+  void work();
+  void run(Job& job, Lock& lock);
+  /// Moves messages and serves the manager. False if there was nothing to do.
+  bool communicate(Clock::time_point now);
+  void rest(Lock& lock, Clock::time_point now);
+  void say_farewell_if_done();
+  void hear(Rank from, WordSpan message);
+  EventLoop::Delay tick();
+  /// Gets some thread to look at an event that came from outside.
+  void wake();
+  /// Runs `body`. An exception there is a fault of the runtime, and ends the job.
+  void guarded(const auto& body) noexcept;
+  RankDriver::Services services();
+
+  Rank rank_;
+  World& world_;
+  Transport& transport_;
+  bool may_spin_;
+  SpillFile spill_file_;
+
+  std::mutex mutex_;
+  RankDriver driver_;
+  /// One idle thread watches the transport, and the others are parked.
+  std::condition_variable watcher_wake_;
+  std::condition_variable parked_wake_;
+  bool has_watcher_ = false;
+  Index parked_ = 0;
+  Index in_kernels_ = 0;
+  Index threads_wanted_;
+  Clock::time_point last_poll_;
+  Clock::time_point last_activity_;
+  Clock::time_point last_report_;
+  bool stopping_ = false;
+  bool said_farewell_ = false;
+  bool stopped_ = false;
+
+  Stats stats_;
+  Index farewells_ = 0;
+  Clock::duration busy_time_{};
+  Clock::duration manager_time_{};
+  std::optional<Clock::time_point> first_node_;
+  Clock::time_point last_completion_;
+  std::optional<ProgressBar> bar_;
+
+  EventLoop loop_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace tegula

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "manager/manager.hpp"
+#include "transport/transport.hpp"
+#include "worker/worker.hpp"
+
+namespace tegula {
+
+/// Joins one rank's worker, and on rank 0 the manager, to a transport. It has no threads or clock,
+/// so the real session and the simulated one share it. Calls must not overlap.
+class RankDriver {
+ public:
+  /// What blocks, and so is for the owner to run in the background.
+  struct Services {
+    std::function<void(const DiskRequest&)> use_disk;
+    std::function<void(std::unique_ptr<Effect>)> commit;
+    /// A message on a channel that belongs to the session.
+    std::function<void(Rank, WordSpan)> hear;
+  };
+
+  RankDriver(WorkerSettings settings, std::unique_ptr<Manager> manager, Transport& transport,
+             Services services);
+
+  Worker& worker() { return worker_; }
+  /// Null except on rank 0.
+  Manager* manager() { return manager_.get(); }
+
+  /// Hands what has arrived to the worker and the manager. False if nothing had.
+  bool poll();
+  /// Carries out the worker's instructions, but for its report.
+  void serve_worker();
+  std::size_t unreported() { return worker_.instructions().report.size(); }
+  void send_report();
+  /// Lets the manager place tasks, sends its batches, and retires what is done.
+  void serve_manager();
+  bool manager_needs_service() const {
+    return manager_ && (manager_stirred_ || manager_->can_advance());
+  }
+  bool has_reports() const { return !reports_.empty(); }
+  /// Call after giving the manager an event from outside.
+  void stir_manager() { manager_stirred_ = true; }
+
+  void send(Rank to, Words message);
+  Index messages_sent() const { return messages_sent_; }
+
+ private:
+  Rank rank_;
+  Worker worker_;
+  std::unique_ptr<Manager> manager_;
+  Transport& transport_;
+  Services services_;
+  Arrivals arrivals_;
+  std::vector<std::pair<Rank, Report>> reports_;
+  bool manager_stirred_ = false;
+  Index messages_sent_ = 0;
+};
+
+/// The failure that `effect` meets as it commits, if any. Also destroys the effect.
+FailurePtr commit_effect(std::unique_ptr<Effect> effect);
+
+}  // namespace tegula

@@ -1,0 +1,163 @@
+#include "session/start_up.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+#include "base/fail.hpp"
+#include "base/settings.hpp"
+#include "base/sizes.hpp"
+#include "kernels/cpu/blis.hpp"
+#include "passes/pass.hpp"
+#include "session/machine.hpp"
+
+namespace tegula {
+namespace {
+
+/// What a rank holds beside its budget: the program, MPI, the manager and two threads' BLIS panels.
+constexpr Index fixed_overhead = 100 * mebibyte;
+/// BLIS keeps each further thread's packing panels between tasks.
+constexpr Index bytes_per_thread = 8 * mebibyte;
+
+std::uint64_t hash_of_tables() {
+  std::string all = TEGULA_VERSION;
+  for (const std::string& name : op_names()) all += name + ",";
+  for (const std::string& name : kernel_names()) all += name + ";";
+  return std::hash<std::string>{}(all);
+}
+
+std::vector<std::string> split_names(const std::string& list) {
+  std::vector<std::string> names;
+  std::istringstream stream(list);
+  for (std::string name; std::getline(stream >> std::ws, name, ',');) names.push_back(name);
+  return names;
+}
+
+void require_writable_folder(const std::filesystem::path& folder, std::string_view option) {
+  if (access((folder / ".").c_str(), W_OK) != 0) {
+    refuse("{}: {}: {}", option, folder.string(), describe_errno(errno));
+  }
+}
+
+std::string choose_spill_dir(const Options& options) {
+  if (!options.spill_dir) {
+    const char* temporary = std::getenv("TMPDIR");
+    return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
+  }
+  if (*options.spill_dir == "none") return "";
+  std::error_code ignored;
+  std::filesystem::create_directories(*options.spill_dir, ignored);
+  require_writable_folder(*options.spill_dir, "spill-dir");
+  return std::filesystem::absolute(*options.spill_dir);
+}
+
+void settle_own_options(Agreement& agreement, const World& world, const Options& given) {
+  const Options& options = agreement.options = complete_options(given);
+  if (options.local_ranks.value_or(1) > 1 && world.own_ranks().size() == 1) {
+    refuse("local-ranks: under MPI the launcher sets the number of ranks");
+  }
+  agreement.graph = {world.size(), options.tile,
+                     choose_passes(split_names(options.disable_passes.value_or("")))};
+  agreement.spill_dir = choose_spill_dir(options);
+  if (options.stats && world.own_ranks().front() == manager_rank) {
+    require_writable_folder(std::filesystem::absolute(*options.stats).parent_path(), "stats");
+  }
+}
+
+void compare(const std::vector<RankProfile>& profiles, bool may_warn) {
+  for (std::size_t rank = 0; rank < profiles.size(); ++rank) {
+    const RankProfile& profile = profiles[rank];
+    if (!profile.error.empty()) {
+      refuse("{}{}", profile.error, rank > 0 ? fmt::format(" (on rank {})", rank) : "");
+    }
+    if (profile.tables != profiles[0].tables) {
+      refuse(
+          "rank {} on {} has other ops or another version of Tegula than rank 0: run one build "
+          "everywhere, and register the same ops on every rank before the session starts",
+          rank, profile.host);
+    }
+    if (may_warn && profile.blis_kernel != profiles[0].blis_kernel) {
+      fmt::print(stderr,
+                 "warning: BLIS uses its {} kernel on {} but {} on {}, so the last bits of a "
+                 "product depend on where it runs\n",
+                 profiles[0].blis_kernel, profiles[0].host, profile.blis_kernel, profile.host);
+      may_warn = false;
+    }
+  }
+}
+
+/// How many of `neighbours`' threads would stand on each of a rank's cores, on average.
+double crowding(const RankProfile& own, const std::vector<RankProfile>& profiles, auto threads_of) {
+  double threads = 0;
+  for (std::size_t rank = 0; rank < profiles.size(); ++rank) {
+    const RankProfile& other = profiles[rank];
+    if (other.host != own.host) continue;
+    const auto shared = std::count_if(other.cores.begin(), other.cores.end(), [&own](Index core) {
+      return std::find(own.cores.begin(), own.cores.end(), core) != own.cores.end();
+    });
+    threads +=
+        static_cast<double>(threads_of(rank) * shared) / static_cast<double>(other.cores.size());
+  }
+  return threads / static_cast<double>(own.cores.size());
+}
+
+}  // namespace
+
+Cluster share_machines(const std::vector<RankProfile>& profiles) {
+  std::map<std::string_view, std::pair<int, Index>> machines;  // Number, and count of ranks.
+  for (const RankProfile& profile : profiles) {
+    ++machines.try_emplace(profile.host, static_cast<int>(machines.size()), 0).first->second.second;
+  }
+  Cluster cluster;
+  for (const RankProfile& profile : profiles) {
+    const auto [machine, neighbours] = machines[profile.host];
+    Index memory = profile.memory;
+    if (memory == 0) {
+      // A quarter stays free for the page cache and the rest of the program.
+      const Index share = profile.machine_memory / neighbours;
+      memory = std::max(share / 4, std::min(share / 4 * 3, share - fixed_overhead));
+    }
+    Index threads = profile.threads;
+    if (threads == 0) {
+      const double ranks_per_core =
+          crowding(profile, profiles, [](std::size_t) { return Index{1}; });
+      threads = std::max<Index>(1, static_cast<Index>(1 / ranks_per_core + 1e-9));
+    }
+    // More threads than this would leave too little for tiles.
+    threads = std::min(threads, 2 + memory / (4 * bytes_per_thread));
+    cluster.ranks.push_back(
+        {machine, threads, memory - std::max<Index>(0, threads - 2) * bytes_per_thread});
+  }
+  return cluster;
+}
+
+Agreement agree(World& world, const Options& given) {
+  Agreement agreement;
+  std::string error;
+  try {
+    settle_own_options(agreement, world, given);
+  } catch (const Error& refusal) {
+    error = refusal.what();
+  }
+  const Options& options = agreement.options;
+  const std::vector<Words> gathered = world.all_gather(packed(
+      RankProfile{error, host_name(), usable_cores(), usable_memory(), options.threads.value_or(0),
+                  options.memory.value_or(0), hash_of_tables(), choose_blis_kernel()}));
+  std::vector<RankProfile> profiles;
+  profiles.reserve(gathered.size());
+  for (const Words& words : gathered) profiles.push_back(unpack<RankProfile>(words));
+
+  const Rank own = world.own_ranks().front();
+  compare(profiles, own == manager_rank && !options.quiet.value_or(false));
+  const Cluster& cluster = agreement.cluster = share_machines(profiles);
+  const auto threads_of = [&cluster](std::size_t rank) { return cluster.ranks[rank].threads; };
+  agreement.may_spin =
+      crowding(profiles[static_cast<std::size_t>(own)], profiles, threads_of) < 1.001;
+  return agreement;
+}
+
+}  // namespace tegula

@@ -1,0 +1,32 @@
+#include "session/stats_file.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+
+namespace tegula {
+
+void write_stats(const std::string& path, const Stats& stats) {
+  nlohmann::ordered_json json{{"version", 1},
+                              {"ranks", stats.ranks},
+                              {"tasks", stats.tasks},
+                              {"messages", stats.messages},
+                              {"seconds", stats.seconds},
+                              {"manager_seconds", stats.manager_seconds}};
+  for (const RankStats& rank : stats.per_rank) {
+    json["per_rank"].push_back({{"tasks", rank.tasks},
+                                {"busy_seconds", rank.busy_seconds},
+                                {"messages", rank.messages},
+                                {"bytes_sent", rank.bytes_sent},
+                                {"bytes_received", rank.bytes_received},
+                                {"peak_bytes", rank.peak_bytes},
+                                {"spilled_bytes", rank.spilled_bytes}});
+  }
+  std::ofstream file(path);
+  file << json.dump(2) << '\n' << std::flush;
+  if (!file) fail("stats: cannot write {}: {}", path, describe_errno(errno));
+}
+
+}  // namespace tegula

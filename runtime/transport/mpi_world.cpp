@@ -1,0 +1,239 @@
+#define OMPI_SKIP_MPICXX
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <deque>
+
+#include "base/fail.hpp"
+#include "base/sizes.hpp"
+#include "transport/transport.hpp"
+
+// MPI's errors keep their default of ending the job: Open MPI cannot go on after one anyway.
+
+namespace tegula {
+namespace {
+
+/// A short message fits a receive that is always posted, which is faster than probing. A longer
+/// one is announced by a short one, with its length negated, and follows under its own tag.
+enum Tag : int { short_tag, long_tag, tile_tag };
+constexpr std::size_t short_words = 500;
+/// MPI counts in `int`.
+constexpr Index piece_bytes = gibibyte;
+
+bool is_done(MPI_Request& request) {
+  int done = 0;
+  MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  return done != 0;
+}
+
+class MpiTransport final : public Transport {
+ public:
+  explicit MpiTransport(MPI_Comm communicator) : communicator_(communicator) {
+    MPI_Recv_init(inbox_.data(), short_words, MPI_INT64_T, MPI_ANY_SOURCE, short_tag, communicator_,
+                  &listening_);
+    MPI_Start(&listening_);
+  }
+  MpiTransport(const MpiTransport&) = delete;
+  MpiTransport& operator=(const MpiTransport&) = delete;
+  ~MpiTransport() override {
+    MPI_Cancel(&listening_);
+    MPI_Wait(&listening_, MPI_STATUS_IGNORE);
+    MPI_Request_free(&listening_);
+  }
+
+  void send(Rank to, Words message) override {
+    const bool is_long = message.size() > short_words;
+    if (is_long) send(to, {-std::ssize(message)});
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Isend(message.data(), static_cast<int>(message.size()), MPI_INT64_T, to,
+              is_long ? long_tag : short_tag, communicator_, &request);
+    if (!is_done(request)) track(request, {std::move(message), nullptr});
+  }
+
+  void send_tile(Rank to, TileBytes bytes, void* token) override {
+    start_pieces(MPI_Isend, to, bytes, token);
+  }
+
+  void receive_tile(Rank from, TileBytes bytes, void* token) override {
+    start_pieces(MPI_Irecv, from, bytes, token);
+  }
+
+  void poll(Arrivals& arrivals) override {
+    listen();
+    while (!incoming_.empty() &&
+           (incoming_.front().request == MPI_REQUEST_NULL || is_done(incoming_.front().request))) {
+      arrivals.messages.emplace_back(incoming_.front().from, std::move(incoming_.front().words));
+      incoming_.pop_front();
+    }
+    if (!requests_.empty()) reap(arrivals);
+  }
+
+  bool busy() const override { return !requests_.empty() || !incoming_.empty(); }
+
+ private:
+  struct Incoming {
+    Rank from;
+    Words words;
+    MPI_Request request;
+  };
+  /// What a request keeps alive. A tile's token comes back when its last piece is done.
+  struct Pending {
+    Words message;
+    std::shared_ptr<void*> token;
+  };
+
+  void track(MPI_Request request, Pending pending) {
+    requests_.push_back(request);
+    pending_.push_back(std::move(pending));
+  }
+
+  void start_pieces(auto start, Rank peer, TileBytes bytes, void* token) {
+    const auto shared_token = std::make_shared<void*>(token);
+    for (Index offset = 0; offset == 0 || offset < bytes.size; offset += piece_bytes) {
+      MPI_Request request = MPI_REQUEST_NULL;
+      start(bytes.data + offset, static_cast<int>(std::min(piece_bytes, bytes.size - offset)),
+            MPI_BYTE, peer, tile_tag, communicator_, &request);
+      track(request, {{}, shared_token});
+    }
+  }
+
+  void listen() {
+    constexpr int most_at_once = 64;
+    for (int heard = 0; heard < most_at_once; ++heard) {
+      int done = 0;
+      MPI_Status status;
+      MPI_Test(&listening_, &done, &status);
+      if (done == 0) return;
+      int count = 0;
+      MPI_Get_count(&status, MPI_INT64_T, &count);
+      Incoming& message = incoming_.emplace_back(
+          Incoming{status.MPI_SOURCE, {inbox_.begin(), inbox_.begin() + count}, MPI_REQUEST_NULL});
+      MPI_Start(&listening_);
+      if (message.words[0] >= 0) continue;
+      message.words.resize(static_cast<std::size_t>(-message.words[0]));
+      MPI_Irecv(message.words.data(), static_cast<int>(message.words.size()), MPI_INT64_T,
+                message.from, long_tag, communicator_, &message.request);
+    }
+  }
+
+  void reap(Arrivals& arrivals) {
+    int count = 0;
+    finished_.resize(requests_.size());
+    MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, finished_.data(),
+                 MPI_STATUSES_IGNORE);
+    // From the back, so that filling a gap never moves another finished request.
+    std::sort(finished_.begin(), finished_.begin() + count, std::greater<>());
+    for (const int position : std::span(finished_).first(static_cast<std::size_t>(count))) {
+      const auto index = static_cast<std::size_t>(position);
+      if (pending_[index].token.use_count() == 1)
+        arrivals.shipped.push_back(*pending_[index].token);
+      std::swap(requests_[index], requests_.back());
+      std::swap(pending_[index], pending_.back());
+      requests_.pop_back();
+      pending_.pop_back();
+    }
+  }
+
+  MPI_Comm communicator_;
+  Words inbox_ = Words(short_words);
+  MPI_Request listening_ = MPI_REQUEST_NULL;
+  std::deque<Incoming> incoming_;
+  std::vector<MPI_Request> requests_;
+  std::vector<Pending> pending_;
+  std::vector<int> finished_;
+};
+
+bool mpi_is_finalised() {
+  int finalised = 0;
+  MPI_Finalized(&finalised);
+  return finalised != 0;
+}
+
+void start_mpi() {
+  if (mpi_is_finalised()) refuse("MPI has been finalised, so no session can start");
+  int provided = MPI_THREAD_SINGLE;
+  if (mpi_is_initialised()) {
+    MPI_Query_thread(&provided);
+  } else {
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+    // Not with the session: MPI cannot start twice, and a program may run several in turn.
+    // After a failure the launcher ends the others, which may be waiting for this rank.
+    on_exit(
+        [](int status, void* /*unused*/) {
+          if (status == 0 && !mpi_is_finalised()) MPI_Finalize();
+        },
+        nullptr);
+  }
+  if (provided < MPI_THREAD_SERIALIZED) {
+    refuse(
+        "Tegula calls MPI from its own threads: start MPI with MPI_Init_thread and "
+        "MPI_THREAD_SERIALIZED or MPI_THREAD_MULTIPLE");
+  }
+}
+
+class MpiWorld final : public World {
+ public:
+  explicit MpiWorld(std::optional<int> handle) {
+    start_mpi();
+    MPI_Comm given = handle ? MPI_Comm_f2c(*handle) : MPI_COMM_WORLD;
+    if (given == nullptr || given == MPI_COMM_NULL) refuse("the session's communicator is null");
+    MPI_Comm_dup(given, &communicator_);
+    MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(communicator_, &rank_);
+    MPI_Comm_size(communicator_, &size_);
+    transport_.emplace(communicator_);
+  }
+  MpiWorld(const MpiWorld&) = delete;
+  MpiWorld& operator=(const MpiWorld&) = delete;
+  ~MpiWorld() override {
+    transport_.reset();
+    MPI_Comm_free(&communicator_);
+  }
+
+  Rank size() const override { return size_; }
+  std::vector<Rank> own_ranks() const override { return {rank_}; }
+  Transport& transport(Rank /*rank*/) override { return *transport_; }
+
+  std::vector<Words> all_gather(const Words& own) override {
+    const auto ranks = static_cast<std::size_t>(size_);
+    const auto own_count = static_cast<int>(own.size());
+    std::vector<int> counts(ranks);
+    MPI_Allgather(&own_count, 1, MPI_INT, counts.data(), 1, MPI_INT, communicator_);
+    std::vector<int> starts(ranks + 1);
+    for (std::size_t i = 0; i < ranks; ++i) starts[i + 1] = starts[i] + counts[i];
+    Words all(static_cast<std::size_t>(starts.back()));
+    MPI_Allgatherv(own.data(), own_count, MPI_INT64_T, all.data(), counts.data(), starts.data(),
+                   MPI_INT64_T, communicator_);
+    std::vector<Words> gathered;
+    for (std::size_t i = 0; i < ranks; ++i) {
+      gathered.emplace_back(all.begin() + starts[i], all.begin() + starts[i + 1]);
+    }
+    return gathered;
+  }
+
+  [[noreturn]] void abort() override {
+    MPI_Abort(communicator_, 1);
+    std::_Exit(1);
+  }
+
+ private:
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+  Rank rank_ = 0;
+  Rank size_ = 0;
+  std::optional<MpiTransport> transport_;
+};
+
+}  // namespace
+
+bool mpi_is_initialised() {
+  int initialised = 0;
+  MPI_Initialized(&initialised);
+  return initialised != 0;
+}
+
+std::unique_ptr<World> make_mpi_world(std::optional<int> communicator) {
+  return std::make_unique<MpiWorld>(communicator);
+}
+
+}  // namespace tegula

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "worker/job.hpp"
+
+namespace tegula {
+
+/// A tile's raw bytes on their way. Between two ranks, sends and receives pair up in order.
+struct Shipment {
+  Rank peer;
+  TileBytes bytes;
+  /// To be given to `Worker::shipped` when it is done.
+  Job* job;
+};
+
+struct DiskRequest {
+  enum class Kind : std::uint8_t { write, read, discard };
+  Kind kind;
+  /// To be given to `Worker::disk_done`. Null for `discard`, which needs no answer.
+  TileCopy* copy;
+  TileBytes bytes;
+  SpillSlot slot;
+};
+
+/// What came of a `DiskRequest`.
+struct DiskResult {
+  TileCopy* copy;
+  SpillSlot slot;
+  std::string error;
+};
+
+DiskResult serve(SpillFile& file, const DiskRequest& request);
+
+/// What a worker wants done. Whoever drives it takes these away.
+struct Instructions {
+  /// At most one for each peer.
+  std::vector<std::pair<Rank, Words>> messages;
+  std::vector<Shipment> sends;
+  std::vector<Shipment> receives;
+  std::vector<DiskRequest> disk;
+  Report report;
+};
+
+}  // namespace tegula

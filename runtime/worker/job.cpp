@@ -1,0 +1,23 @@
+#include "worker/job.hpp"
+
+#include <tegula/error.hpp>
+
+namespace tegula {
+
+JobResult run_kernel(const Job& job) {
+  JobResult result;
+  try {
+    kernel_at(job.order.kernel)({job.buffers.first(job.uses.size()),
+                                 job.buffers.subspan(job.uses.size()), job.arguments,
+                                 &result.object});
+  } catch (const Error& error) {
+    result.fault = {{}, error.kind(), error.what()};
+  } catch (const std::exception& error) {
+    result.fault = {{}, ErrorKind::failed, error.what()};
+  } catch (...) {
+    result.fault = {{}, ErrorKind::failed, "the kernel threw something that is no std::exception"};
+  }
+  return result;
+}
+
+}  // namespace tegula

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/kernel.hpp"
+#include "manager/indexed_heap.hpp"
+#include "task/messages.hpp"
+#include "worker/spill_file.hpp"
+
+// A worker's records. They point at each other, and live in arrays that are made once per batch.
+
+namespace tegula {
+
+struct Job;
+struct TileCopy;
+
+/// One input of one job.
+struct Use {
+  TileCopy* copy = nullptr;
+  Job* job = nullptr;
+  /// The copy's next use that is not admitted; once admitted, the next that waits for it.
+  Use* next = nullptr;
+};
+
+enum class Place : std::uint8_t {
+  to_come,
+  memory,  ///< Or it has failed, and has a `cause` in place of bytes.
+  being_written,
+  disk,
+  being_read,
+};
+
+/// A tile on this rank.
+struct TileCopy {
+  bool is_readable() const { return place == Place::memory || place == Place::being_written; }
+
+  CopyId id{};
+  /// `size` is set from the start, and `data` while it is in memory.
+  TileBytes buffer;
+  /// Its share of the budget.
+  Index charged = 0;
+  Cause cause = Cause::none;
+  Place place = Place::to_come;
+  bool freed = false;
+  /// Set once a small tile's bytes have come, which may be before its order.
+  bool arrived = false;
+  /// Unfinished uses, and those of them that are admitted.
+  std::uint32_t readers = 0;
+  std::uint32_t pins = 0;
+  Use* first_later_use = nullptr;
+  Use* last_later_use = nullptr;
+  Use* waiting = nullptr;
+  /// The admitted job that waits for its bytes to come from another rank.
+  Job* receiver = nullptr;
+  TaskNumber last_used{};
+  std::optional<SpillSlot> slot;
+  std::size_t idle_position = not_in_heap;
+};
+
+struct OpenBatch;
+
+/// An order on its way through a worker: queued, admitted, ready, started, finished.
+struct Job {
+  bool goes_before(const Job& other) const {
+    return order.importance != other.order.importance ? order.importance > other.order.importance
+                                                      : order.number < other.order.number;
+  }
+
+  Order order;
+  OpenBatch* batch = nullptr;
+  std::span<Use> uses;
+  std::span<TileCopy*> outputs;
+  /// The buffers of its inputs and then its outputs, while it runs.
+  std::span<TileBytes> buffers;
+  WordSpan arguments;
+  /// What admitting it added to the memory that is spoken for.
+  Index reserved = 0;
+  std::uint32_t missing = 0;
+  /// Output 0 takes over the buffer of input `order.reuse`.
+  bool inherits = false;
+  std::size_t heap_position = not_in_heap;
+};
+
+struct OpenBatch {
+  Words arguments;
+  std::vector<Job> jobs;
+  std::vector<Use> uses;
+  std::vector<TileCopy*> outputs;
+  std::vector<TileBytes> buffers;
+  std::size_t unfinished = 0;
+  std::list<OpenBatch>::iterator position;
+};
+
+/// What came of running a job's kernel.
+struct JobResult {
+  std::optional<Fault> fault{};
+  std::vector<std::byte> object{};
+};
+
+/// Runs the kernel of a job that `Worker::start_next` gave. Needs no lock, and never throws.
+JobResult run_kernel(const Job& job);
+
+}  // namespace tegula
