@@ -3,11 +3,13 @@
 // Everything that a program needs.
 
 #include <tegula/creation.hpp>
+#include <tegula/elementwise.hpp>
 #include <tegula/enums.hpp>
 #include <tegula/error.hpp>
 #include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
 #include <tegula/options.hpp>
+#include <tegula/reductions.hpp>
 #include <tegula/scalar.hpp>
 #include <tegula/session.hpp>
 #include <tegula/shape.hpp>

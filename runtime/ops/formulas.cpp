@@ -1,0 +1,60 @@
+#include "ops/formulas.hpp"
+
+#include <limits>
+#include <numbers>
+
+namespace tegula::formulas {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+Term operator+(Term x, Term y) { return x.apply(Opcode::add, y); }
+Term operator-(Term x, Term y) { return x.apply(Opcode::subtract, y); }
+Term operator*(Term x, Term y) { return x.apply(Opcode::multiply, y); }
+Term operator<(Term x, Term y) { return x.apply(Opcode::less, y); }
+Term exp_of_minus(Term x) { return x.apply(Opcode::negative).apply(Opcode::exp); }
+
+}  // namespace
+
+Term abs(Term x) { return is_unsigned_integer(x.type()) ? x : x.apply(Opcode::abs); }
+
+Term sign(Term x) {
+  const Term zero = x.like(0);
+  // Of what is left, a NaN stays and both zeros become +0.
+  const Term rest = (x < zero).choose(x.like(-1), abs(x));
+  return (zero < x).choose(x.like(1), rest);
+}
+
+Term square(Term x) { return x * x; }
+
+Term reciprocal(Term x) { return x.like(1).apply(Opcode::divide, x); }
+
+Term relu(Term x) { return x.apply(Opcode::maximum, x.like(0)); }
+
+Term sigmoid(Term x) { return reciprocal(exp_of_minus(x) + x.like(1)); }
+
+// With erfc, the far negative side keeps its digits.
+Term gelu(Term x) {
+  const Term half = x * x.like(0.5);
+  return half * (x * x.like(-1 / std::numbers::sqrt2)).apply(Opcode::erfc);
+}
+
+Term logaddexp(Term x, Term y) {
+  const Term distance = abs(x - y);
+  // Equal infinities are no distance apart.
+  const Term gap = x.apply(Opcode::equal, y).choose(x.like(0), distance);
+  const Term excess = exp_of_minus(gap).apply(Opcode::log1p);
+  return x.apply(Opcode::maximum, y) + excess;
+}
+
+Term isnan(Term x) { return x.apply(Opcode::not_equal, x); }
+
+Term isinf(Term x) { return abs(x).apply(Opcode::equal, x.like(infinity)); }
+
+Term isfinite(Term x) { return abs(x).apply(Opcode::less, x.like(infinity)); }
+
+Term signbit(Term x) { return x.like(1).apply(Opcode::copysign, x).apply(Opcode::less, x.like(0)); }
+
+Term invert(Term x) { return x.apply(Opcode::bitwise_xor, x.like(-1)); }
+
+}  // namespace tegula::formulas
