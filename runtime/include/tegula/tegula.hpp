@@ -10,6 +10,7 @@
 #include <tegula/manipulation.hpp>
 #include <tegula/options.hpp>
 #include <tegula/reductions.hpp>
+#include <tegula/print.hpp>
 #include <tegula/scalar.hpp>
 #include <tegula/session.hpp>
 #include <tegula/shape.hpp>
