@@ -148,8 +148,8 @@ enum class StatementKind : std::uint8_t {
 struct Statement;
 
 struct Block {
-  std::vector<Statement> statements{};
-  Slots dead_on_entry{};
+  std::vector<Statement> statements;
+  Slots dead_on_entry;
 };
 
 struct Statement {
