@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <tegula/options.hpp>
+
+namespace tegula::launcher {
+
+/// One argument of a subcommand. Commands describe theirs as data, so that only main.cpp pays for
+/// compiling CLI11.
+struct Argument {
+  std::string names;  ///< "-e,--execute", or a word without dashes for a positional argument.
+  std::string value_name;
+  std::string help;
+  /// A switch, a value given once, or a value that may be given many times.
+  std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> destination;
+};
+
+struct Usage {
+  std::string name;
+  std::string summary;
+  std::vector<Argument> arguments;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  /// The arguments point into this object.
+  virtual Usage usage() = 0;
+  /// Called on every rank; returns the exit status. It throws only before it starts a session, and
+  /// then either alike on every rank or while no other rank waits for it.
+  virtual int execute(const Options& options) = 0;
+};
+
+std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_functions_command();
+
+/// Whether this process is the one that prints: rank 0, or the only one.
+bool is_speaker();
+
+}  // namespace tegula::launcher
