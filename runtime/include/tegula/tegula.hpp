@@ -6,6 +6,7 @@
 #include <tegula/elementwise.hpp>
 #include <tegula/enums.hpp>
 #include <tegula/error.hpp>
+#include <tegula/files.hpp>
 #include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
 #include <tegula/options.hpp>

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "io/contents.hpp"
+#include "io/line_reader.hpp"
+
+namespace tegula::io {
+
+/// Finds a table's dialect and header from its first lines, and counts its rows.
+Contents inspect_csv(const File& file, const Extent& extent, const LoadOptions& options);
+
+/// Whether a record has nothing in any cell, as spreadsheets write an empty row.
+bool is_empty_row(std::string_view record, char delimiter);
+
+/// Walks over the cells of one record.
+class CellCursor {
+ public:
+  CellCursor(std::string_view record, char delimiter);
+
+  bool done() const { return done_; }
+  /// Where the next cell starts.
+  const char* position() const { return at_; }
+  /// The next cell without its quotes and the spaces around it. Doubled quotes stay doubled.
+  std::string_view take();
+  /// Takes the next cell only if it is a bare number.
+  template <class Real>
+  bool take_plain(char decimal, Real& value);
+
+ private:
+  void leave_cell(const char* cell_end);
+
+  const char* at_;
+  const char* end_;
+  char delimiter_;
+  bool done_ = false;
+};
+
+/// Turns records into rows of elements.
+class RowParser {
+ public:
+  /// `columns` are the cells to read, in the order of the row that they make.
+  RowParser(const Layout& layout, std::span<const Index> columns);
+
+  Index row_bytes() const { return row_bytes_; }
+  void parse(const Line& line, std::byte* row) const;
+  /// Fills `count` rows from `reader`, after passing over `skipped`.
+  void read(LineReader& reader, Index skipped, Index count, std::byte* rows) const;
+
+ private:
+  template <class Real>
+  void parse_as(const Line& line, std::byte* row) const;
+  void parse_cell(const Line& line, std::string_view cell, Index column, std::byte* element) const;
+  [[noreturn]] void refuse_cell(const Line& line, std::string_view cell, Index column) const;
+
+  CsvDialect dialect_;
+  DType dtype_;
+  Index row_bytes_;
+  /// For each cell, the offset of its element in a row; negative if it is not read.
+  std::vector<std::int32_t> offsets_;
+};
+
+}  // namespace tegula::io

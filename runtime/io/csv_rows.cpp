@@ -1,0 +1,175 @@
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.hpp"
+#include "io/csv.hpp"
+#include "io/numbers.hpp"
+#include "io/quoting.hpp"
+
+namespace tegula::io {
+namespace {
+
+constexpr std::int32_t not_read = -1;
+constexpr std::int32_t must_be_empty = -2;
+
+bool is_space(char c) { return c == ' ' || c == '\t'; }
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view no_break_space = "\u00a0";
+  while (!text.empty() && (is_space(text.front()) || text.starts_with(no_break_space))) {
+    text.remove_prefix(is_space(text.front()) ? 1 : no_break_space.size());
+  }
+  while (!text.empty() && (is_space(text.back()) || text.ends_with(no_break_space))) {
+    text.remove_suffix(is_space(text.back()) ? 1 : no_break_space.size());
+  }
+  return text;
+}
+
+/// The quote that closes a cell whose text starts at `at`, or `end`.
+const char* closing_quote(const char* at, const char* end) {
+  while ((at = std::find(at, end, '"')) != end && at + 1 != end && at[1] == '"') at += 2;
+  return at;
+}
+
+char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
+
+}  // namespace
+
+bool is_empty_row(std::string_view record, char delimiter) {
+  constexpr char dos_end_of_file = 0x1a;
+  // A lone "" is how a table of one column writes a missing value.
+  const auto is_filler = [=](char c) {
+    return c == delimiter || is_space(c) || c == dos_end_of_file || c == '"';
+  };
+  return std::all_of(record.begin(), record.end(), is_filler) &&
+         (record.find('"') == std::string_view::npos ||
+          record.find(delimiter) != std::string_view::npos);
+}
+
+CellCursor::CellCursor(std::string_view record, char delimiter)
+    : at_(record.begin()), end_(record.end()), delimiter_(delimiter) {
+  if (delimiter == ' ') leave_cell(at_);
+}
+
+inline void CellCursor::leave_cell(const char* cell_end) {
+  if (delimiter_ == ' ') {
+    at_ = std::find_if_not(cell_end, end_, is_space);
+    done_ = at_ == end_;
+  } else {
+    done_ = cell_end == end_;
+    at_ = done_ ? end_ : cell_end + 1;
+  }
+}
+
+std::string_view CellCursor::take() {
+  const char* start = at_;
+  while (start != end_ && *start != delimiter_ && is_space(*start)) ++start;
+  const bool is_quoted = start != end_ && *start == '"';
+  const char* const closing = is_quoted ? closing_quote(start + 1, end_) : start;
+  const char* const cell_end = delimiter_ == ' ' ? std::find_if(closing, end_, is_space)
+                                                 : std::find(closing, end_, delimiter_);
+  leave_cell(cell_end);
+  const std::string_view cell = trimmed({start, cell_end});
+  return is_quoted && cell.end() == closing + 1 ? trimmed({start + 1, closing}) : cell;
+}
+
+template <class Real>
+[[gnu::always_inline]] inline bool CellCursor::take_plain(char decimal, Real& value) {
+  const char* const start = at_ != end_ && *at_ == ' ' ? at_ + 1 : at_;
+  const auto [end, error] = fast_float::from_chars_advanced(
+      start, end_, value, fast_float::parse_options(fast_float::chars_format::general, decimal));
+  if (error != std::errc() || (end != end_ && *end != delimiter_)) return false;
+  leave_cell(end);
+  return true;
+}
+
+RowParser::RowParser(const Layout& layout, std::span<const Index> columns)
+    : dialect_(layout.csv),
+      dtype_(layout.dtype),
+      row_bytes_(std::ssize(columns) * size_of(dtype_)),
+      offsets_(static_cast<std::size_t>(dialect_.width), not_read) {
+  std::fill_n(offsets_.begin(), dialect_.first, must_be_empty);
+  Index offset = 0;
+  for (const Index column : columns) {
+    offsets_[static_cast<std::size_t>(column)] = static_cast<std::int32_t>(offset);
+    offset += size_of(dtype_);
+  }
+}
+
+void RowParser::refuse_cell(const Line& line, std::string_view cell, Index column) const {
+  const char other = other_mark(dialect_.decimal);
+  std::string why = fmt::format("{} in column {} ", quoted(cell), column + 1);
+  if (cell.empty()) {
+    why = fmt::format("column {} is empty, and {} has no NaN", column + 1, name_of(dtype_));
+  } else if (is_number(cell, dialect_.decimal)) {
+    why += fmt::format("does not fit {}", name_of(dtype_));
+  } else if (is_number(cell, other) || has_thousands(cell, other)) {
+    why += fmt::format("is not a number with the decimal mark '{}'; settle it with decimal=",
+                       dialect_.decimal);
+  } else {
+    why += "is not a number; columns= leaves a column out, and header= or skip= a line at the top";
+  }
+  line.refuse_at(cell.data(), why);
+}
+
+void RowParser::parse_cell(const Line& line, std::string_view cell, Index column,
+                           std::byte* element) const {
+  if (parse_element(cell.empty() ? "nan" : cell, dialect_.decimal, dtype_, element)) return;
+  const char grouping = other_mark(dialect_.decimal);
+  std::string plain(cell);
+  if (dtype_ == DType::boolean) {
+    if (cell == "True" || cell == "true" || cell == "TRUE") plain = "1";
+    if (cell == "False" || cell == "false" || cell == "FALSE") plain = "0";
+  } else if (has_thousands(cell, grouping) &&
+             (dialect_.decimal_given || !is_number(cell, grouping))) {
+    std::erase(plain, grouping);
+  }
+  if (!parse_element(plain, dialect_.decimal, dtype_, element)) refuse_cell(line, cell, column);
+}
+
+template <class Real>
+void RowParser::parse_as(const Line& line, std::byte* row) const {
+  const char decimal = dialect_.decimal;
+  const Index width = dialect_.width;
+  const bool is_plain = dtype_ == dtype_of<Real>() && decimal != dialect_.delimiter;
+  CellCursor cells(line.text, dialect_.delimiter);
+  Index column = 0;
+  for (; !cells.done(); ++column) {
+    const std::int32_t offset = column < width ? offsets_.data()[column] : must_be_empty;
+    if (offset >= 0 && is_plain &&
+        cells.take_plain(decimal, *reinterpret_cast<Real*>(row + offset))) {
+      continue;
+    }
+    const std::string_view cell = cells.take();
+    if (offset >= 0) parse_cell(line, cell, column, row + offset);
+    if (offset == must_be_empty && !cell.empty()) {
+      line.refuse_at(cell.data(), fmt::format("{} in column {} lies outside the table's {} columns",
+                                              quoted(cell), column + 1, width - dialect_.first));
+    }
+  }
+  if (column < width) {
+    line.refuse_at(line.text.end(),
+                   fmt::format("the row is short: it has {} of {} columns", column, width));
+  }
+}
+
+void RowParser::parse(const Line& line, std::byte* row) const {
+  if (dtype_ == DType::float32) return parse_as<float>(line, row);
+  parse_as<double>(line, row);
+}
+
+void RowParser::read(LineReader& reader, Index skipped, Index count, std::byte* rows) const {
+  Line line;
+  for (Index row = -skipped; row < count;) {
+    if (!reader.next_record(line, dialect_.delimiter)) {
+      fail("a CSV file was changed after it was loaded: it ends at line {}", reader.lines_read());
+    }
+    if (is_empty_row(line.text, dialect_.delimiter)) continue;
+    if (row >= 0) parse(line, rows + row * row_bytes_);
+    ++row;
+  }
+}
+
+}  // namespace tegula::io
