@@ -8,8 +8,8 @@
 namespace tegula {
 namespace {
 
-StripTable& strip_table() {
-  static StripTable table;
+const StripTable& strip_table() {
+  static const StripTable table;
   return table;
 }
 
@@ -150,7 +150,5 @@ void StripInterpreter::evaluate_all(std::byte* output) {
 void run_map(const Map& map, std::span<const TileBytes> inputs, TileBytes output) {
   if (output.size > 0) StripInterpreter(map, inputs).evaluate_all(output.data);
 }
-
-void choose_strip_functions() { strip_table() = StripTable(); }
 
 }  // namespace tegula

@@ -49,8 +49,4 @@ class StripInterpreter {
 /// Runs `map`, for a kernel that ends with one.
 void run_map(const Map& map, std::span<const TileBytes> inputs, TileBytes output);
 
-/// Makes the interpreter use the instruction set that Highway now reports, for tests that switch
-/// it. No kernel may be running.
-void choose_strip_functions();
-
 }  // namespace tegula
