@@ -51,7 +51,7 @@ void copy_rows(std::byte* target, const std::byte* source, Loop rows, Loop row) 
 /// move whole cache lines, even where their strides map every row to the same cache set.
 template <Index Size>
 void copy_transposed(std::byte* target, const std::byte* source, Loop rows, Loop row) {
-  constexpr Index side = 64;
+  constexpr Index side = Size == 8 ? 32 : 64;  // The block stays in the first-level cache.
   constexpr Index pitch = (side + 8) * Size;
   std::array<std::byte, side * pitch> block;
   for (Index i = 0; i < rows.length; i += side) {

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include <tegula/creation.hpp>
+#include <tegula/elementwise.hpp>
 #include <tegula/manipulation.hpp>
 
 #include "base/fail.hpp"
@@ -45,7 +46,7 @@ Tensor array(const NestedNumbers& numbers, CreationOptions options) {
 
 Tensor asarray(Tensor x, CreationOptions options) {
   if (!options.dtype || *options.dtype == x.dtype()) return x;
-  refuse("asarray: cannot turn {} into {}", name_of(x.dtype()), name_of(*options.dtype));
+  return astype(std::move(x), *options.dtype);
 }
 
 std::vector<Tensor> meshgrid(std::vector<Tensor> vectors, const MeshgridOptions& options) {

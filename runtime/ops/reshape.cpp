@@ -110,6 +110,25 @@ std::optional<Grid> relabelled(const Grid& from, const Shape& shape) {
   return Grid(shape, tile);
 }
 
+/// The cuts for a reshape that must copy. A tile of the default grid takes a little from every run
+/// in its band, so a very wide result of long runs gets long runs too: it can then stream.
+Grid copy_grid(const Grid& from, const Shape& shape) {
+  constexpr Index most_tiles_across = 8;
+  Grid usual = default_grid(shape);
+  const TilePlace first(from, 0);
+  if (tile_option() || Runs(first.box()).count() > 1 || shape.empty() ||
+      usual.counts().back() <= most_tiles_across) {
+    return usual;
+  }
+  Shape tile(shape.size());
+  Index room = usual_tile_elements;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    tile[axis] = even_cut(shape[axis], room);
+    room = tile[axis] < shape[axis] ? 1 : room / tile[axis];
+  }
+  return {shape, tile};
+}
+
 Shape resolve_shape(const Tensor& x, Shape shape) {
   const std::string given = to_string(shape);
   const auto open = std::find(shape.begin(), shape.end(), -1);
@@ -137,7 +156,7 @@ Tensor reshape(Tensor x, const Shape& shape) {
   const std::optional<Grid> same = relabelled(from, resolved);
   // Cuts that the user chose past the limits stay as they are.
   const bool free = same && (within_tile_limits(*same) || !within_tile_limits(from));
-  Step step{free ? &relabel_op : &reshape_op, x.dtype(), free ? *same : default_grid(resolved)};
+  Step step{free ? &relabel_op : &reshape_op, x.dtype(), free ? *same : copy_grid(from, resolved)};
   return make_node(std::move(step), std::move(x));
 }
 

@@ -4,6 +4,7 @@
 
 #include <tegula/creation.hpp>
 #include <tegula/elementwise.hpp>
+#include <tegula/cumulative.hpp>
 #include <tegula/enums.hpp>
 #include <tegula/error.hpp>
 #include <tegula/files.hpp>
@@ -15,4 +16,5 @@
 #include <tegula/scalar.hpp>
 #include <tegula/session.hpp>
 #include <tegula/shape.hpp>
+#include <tegula/sorting.hpp>
 #include <tegula/tensor.hpp>
