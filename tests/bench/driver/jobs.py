@@ -92,7 +92,7 @@ def check_demo(output: str) -> None:
 def demo(settings: Settings) -> Iterator[Row]:
     job = Job(
         "the demo job",
-        [str(ROOT / "configs/jobs/pca.tg")],
+        [str(ROOT / "configs/jobs/pca.tg"), "--set", f"output={WORK / 'component.npy'}"],
         ["demo", DEMO_IMAGES],
         (7500, 1875, 3750, 15000, 30000),
         check_demo,
