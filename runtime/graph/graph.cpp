@@ -81,7 +81,7 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
     if (input->graph.get() != this) refuse("{}: an operand's session has ended", step.op->name);
   }
   if (last_id_ == ValueId{}) backend_->begin();
-  if (pending_weight_ >= window_weight) {
+  if (captured_ == nullptr && pending_weight_ >= window_weight) {
     const Index before = pending_weight_;
     submit(take_oldest(choose_cut(pending_)), nullptr, {});
     keep_pace(lock, before - pending_weight_);
@@ -89,9 +89,21 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
   step.origin = origin_;
   NodePtr node = new_node(std::move(step), std::move(inputs));
   node->recipe_length = recipe_length_of(*node);
+  if (captured_ != nullptr) return captured_->emplace_back(std::move(node));
+  for (const NodePtr& input : node->inputs) ++input->uses;
   pending_weight_ += weight_of(*node);
   pending_.push_back(node);
   return node;
+}
+
+std::vector<NodePtr> Graph::capture(Origin origin, const std::function<Tensor()>& build) {
+  std::vector<NodePtr> nodes;
+  captured_ = &nodes;
+  std::swap(origin_, origin);
+  build();
+  origin_ = origin;
+  captured_ = nullptr;
+  return nodes;
 }
 
 void Graph::forget(ValueId value) {

@@ -36,6 +36,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
   NodePtr add(Step step, std::vector<NodePtr> inputs);
   /// A node that is not pending.
   NodePtr new_node(Step step, std::vector<NodePtr> inputs);
+  /// For a pass: the nodes that `build` makes, none of which becomes pending.
+  std::vector<NodePtr> capture(Origin origin, const std::function<Tensor()>& build);
   /// Called when a submitted node that was held goes away.
   void forget(ValueId value);
 
@@ -77,6 +79,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   Index weight_under_way_ = 0;
   /// While a window is being submitted, freed values go with it.
   std::vector<ValueId>* freed_with_window_ = nullptr;
+  std::vector<NodePtr>* captured_ = nullptr;
   ValueId last_id_{};
   std::uint64_t seeds_drawn_ = 0;
   Origin origin_ = 0;

@@ -29,6 +29,8 @@ struct Node {
   std::vector<NodePtr> inputs;
   /// The longest chain of steps that computing it again would take; 0 if it is no recipe.
   int recipe_length = 0;
+  /// How often the program has used it as an operand, in live nodes or dead.
+  Index uses = 0;
   bool submitted = false;
   /// Something outside its window can read it: a handle, a later node, or a recipe that is held.
   bool held = false;

@@ -9,6 +9,14 @@ NodePtr Window::helper_for(const Node& reader, Step step, std::vector<NodePtr> i
   return reader.graph->new_node(std::move(step), std::move(inputs));
 }
 
+std::vector<NodePtr> Window::rebuild(Node& node, const std::function<Tensor()>& build) {
+  std::vector<NodePtr> added = node.graph->capture(node.step->origin, build);
+  node.step = added.back()->step;
+  node.inputs = added.back()->inputs;
+  added.pop_back();
+  return added;
+}
+
 void Window::find_held() {
   for (const NodePtr& node : nodes) node->readers = 0;
   for (const NodePtr& node : nodes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "graph/node.hpp"
@@ -13,6 +14,10 @@ struct Window {
 
   /// A new node for a pass to put into `nodes`, before `reader`. It is no recipe.
   static NodePtr helper_for(const Node& reader, Step step, std::vector<NodePtr> inputs);
+
+  /// Has `node` made in another way, which `build` writes with ordinary tensor calls; its last node
+  /// has the type and grid of `node`. Returns the others, to be put before `node`.
+  static std::vector<NodePtr> rebuild(Node& node, const std::function<Tensor()>& build);
 
   /// Sets `held` on the nodes to which something outside the window points.
   void find_held();

@@ -20,6 +20,8 @@ struct OpenTask {
   std::shared_ptr<const Step> step;
   Index tile = 0;
   double seconds = 0;
+  /// Its share of the look-ahead.
+  Index weight = 0;
   /// The producers of its inputs that were unfinished when it was sent.
   boost::container::small_vector<TaskRef, 3> dependencies;
 };

@@ -61,11 +61,11 @@ void Manager::await(const Outcome& outcome) {
 
 bool Manager::can_advance() const {
   if (!inbox_.empty() && goal_being_tiled_ == nullptr) return true;
-  return agenda_.next_to_tile() != nullptr && tree_.unfinished() + tasks_per_turn_ <= look_ahead_;
+  return agenda_.next_to_tile() != nullptr && weight_under_way_ + tasks_per_turn_ <= look_ahead_;
 }
 
 void Manager::advance() {
-  allowance_ = std::min(tasks_per_turn_, look_ahead_ - tree_.unfinished());
+  allowance_ = std::min(tasks_per_turn_, look_ahead_ - weight_under_way_);
   fiber_.resume();
 }
 
@@ -144,7 +144,10 @@ void Manager::take(const TaskRequest& task, std::span<Tile> outputs) {
 
   // Fetching writes orders of its own, so all of it comes before this order's arrays.
   boost::container::small_vector<CopyId, 4> copies;
+  open.weight = 1 + std::ssize(task.inputs) / 8 + std::ssize(task.arguments) / 128;
   for (const Tile& input : task.inputs) {
+    // Small tiles travel unasked, so the look-ahead is what bounds them.
+    if (TileRecord::of(input).copy_at(choice.rank) == nullptr) ++open.weight;
     copies.push_back(directory_.fetch(TileRecord::of(input), choice.rank, ref.number));
   }
   Batch& batch = outbox_.to(choice.rank);
@@ -169,7 +172,8 @@ void Manager::take(const TaskRequest& task, std::span<Tile> outputs) {
     outputs[i] = Tile(&tile);
   }
   ++goal.unfinished_tasks;
-  --allowance_;
+  allowance_ -= open.weight;
+  weight_under_way_ += open.weight;
   seconds_placed_ += choice.seconds;
 }
 
@@ -187,6 +191,7 @@ void Manager::finish(Ticket ticket) {
   seconds_finished_ += task.seconds;
   last_finished_op_ = task.step->op;
   ++tasks_finished_;
+  weight_under_way_ -= task.weight;
   tree_.close(ticket);
   agenda_.finish_task(goal);
 }

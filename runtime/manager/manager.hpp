@@ -25,7 +25,7 @@ struct ManagerProgress {
 /// and batches go out through `outbox`.
 class Manager final : TaskSink {
  public:
-  /// At most `look_ahead` tasks are unfinished at a time.
+  /// About `look_ahead` tasks and transfers are unfinished at most.
   Manager(Cluster cluster, std::shared_ptr<const Policies> policies, Index look_ahead);
 
   // The inbox.
@@ -90,6 +90,7 @@ class Manager final : TaskSink {
   std::deque<Letter> inbox_;
 
   Goal* goal_being_tiled_ = nullptr;
+  Index weight_under_way_ = 0;
   Index allowance_ = 0;
   FailurePtr cancellation_;
   std::map<Cause, KnownFault> faults_;

@@ -11,6 +11,7 @@
 #include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
 #include <tegula/options.hpp>
+#include <tegula/products.hpp>
 #include <tegula/reductions.hpp>
 #include <tegula/print.hpp>
 #include <tegula/scalar.hpp>

@@ -1,0 +1,212 @@
+#include <bit>
+
+#include "base/sizes.hpp"
+#include "graph/task_builder.hpp"
+#include "kernels/product.hpp"
+#include "ops/map.hpp"
+#include "ops/products.hpp"
+
+namespace tegula {
+namespace {
+
+/// The axis of an operand along which the product sums.
+std::size_t inner_axis(const Product& product, std::size_t operand, std::size_t ndim) {
+  return ndim - ((operand == 0 ? !product.transpose_a : product.transpose_b) ? 1 : 2);
+}
+
+std::size_t outer_axis(const Product& product, std::size_t operand, std::size_t ndim) {
+  return 2 * ndim - 3 - inner_axis(product, operand, ndim);
+}
+
+/// Emits the tasks of one product step.
+class ProductTiler {
+ public:
+  explicit ProductTiler(TaskBuilder& tasks)
+      : tasks_(tasks),
+        step_(tasks.step()),
+        grid_(step_.grid),
+        product_(step_.unpacked<Product>()),
+        depth_(tasks.operand(0).grid.counts()[inner_axis(product_, 0, grid_.ndim())]) {}
+
+  Tile make(Index wanted) {
+    if (const Index chains = split_chains(); chains > 1) {
+      make_all_from_partial_sums(chains, wanted);
+      return std::move(wanted_);
+    }
+    const Index tile = std::min(wanted, mirror_of(wanted));
+    Tile sum;
+    for (Index k = 0; k < depth_; ++k)
+      sum = add_term(std::move(sum), tile, k, k + 1 == depth_, false);
+    deliver(tile, std::move(sum), wanted);
+    return std::move(wanted_);
+  }
+
+ private:
+  /// How many partial sums a long contraction into few tiles is split into. By shape alone.
+  Index split_chains() const {
+    constexpr Index most_chains = 64;
+    constexpr Index room_for_partial_sums = 96 * mebibyte;
+    const Index chains =
+        std::min({most_chains, room_for_partial_sums / std::max<Index>(1, step_.bytes()),
+                  depth_ / std::max<Index>(depth_ < 8 ? 2 : 4, grid_.tile_count())});
+    return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(chains)));
+  }
+
+  /// Chain `c` takes every `chains`-th term, so that with cyclic owners it stays on one rank, and
+  /// so do the first levels of the tree that joins the chains. Rounds bound a chain's length, which
+  /// lets more ranks than chains work, and keeps rounding errors small.
+  void make_all_from_partial_sums(Index chains, Index wanted) {
+    constexpr Index terms_per_chain = 16;
+    std::vector<Index> tiles;
+    for (Index tile = 0; tile < grid_.tile_count(); ++tile) {
+      if (tile <= mirror_of(tile)) tiles.push_back(tile);
+    }
+    std::vector<Tile> totals(tiles.size());
+    for (Index first = 0, end = 0; first < depth_; first = end) {
+      // The last round takes the remainder too, so that every chain has a term.
+      end = first + chains * terms_per_chain;
+      if (end + chains > depth_) end = depth_;
+      std::vector sums(tiles.size(), std::vector<Tile>(static_cast<std::size_t>(chains)));
+      for (Index k = first; k < end; ++k) {
+        for (std::size_t i = 0; i < tiles.size(); ++i) {
+          Tile& sum = sums[i][static_cast<std::size_t>(k % chains)];
+          sum = add_term(std::move(sum), tiles[i], k, false, true);
+        }
+      }
+      for (std::size_t i = 0; i < tiles.size(); ++i) {
+        Tile round = join(sums[i], tiles[i], first == 0 && end == depth_);
+        totals[i] = first == 0
+                        ? std::move(round)
+                        : add(std::move(totals[i]), std::move(round), tiles[i], end == depth_);
+      }
+    }
+    for (std::size_t i = 0; i < tiles.size(); ++i) deliver(tiles[i], std::move(totals[i]), wanted);
+  }
+
+  Tile join(std::vector<Tile>& sums, Index tile, bool is_last) {
+    for (std::size_t half = sums.size() / 2; half > 0; half /= 2) {
+      for (std::size_t i = 0; i < half; ++i) {
+        sums[i] = add(std::move(sums[i]), std::move(sums[i + half]), tile, is_last && half == 1);
+      }
+    }
+    return std::move(sums[0]);
+  }
+
+  Tile add(Tile a, Tile b, Index tile, bool is_last) {
+    Tiles inputs;
+    inputs.push_back(std::move(a));
+    inputs.push_back(std::move(b));
+    const AddProducts sum{step_.dtype, is_last ? finish(tile, inputs) : ProductFinish{}};
+    return tasks_.run(sum, inputs, step_.bytes_of(tile),
+                      {.follow_inputs = true, .tile = tile, .reuse = 0});
+  }
+
+  /// `sum`, if there is one, plus term `k` of `tile`.
+  Tile add_term(Tile sum, Index tile, Index k, bool is_last, bool is_partial) {
+    const std::size_t ndim = grid_.ndim();
+    const Coords coords = grid_.coords_of(tile);
+    const Coords lengths = grid_.lengths_of(tile);
+    Coords stack(3 * (ndim - 2));
+    Tiles inputs;
+    for (std::size_t operand = 0; operand < 2; ++operand) {
+      const Grid& own = tasks_.operand(operand).grid;
+      Coords at(ndim);
+      at[inner_axis(product_, operand, ndim)] = k;
+      at[outer_axis(product_, operand, ndim)] = coords[ndim - 2 + operand];
+      Index matrices = 1;
+      for (std::size_t axis = ndim - 2; axis-- > 0;) {
+        stack[3 * axis] = lengths[axis];
+        if (own.shape()[axis] == 1) continue;
+        at[axis] = coords[axis];
+        stack[3 * axis + 1 + operand] = matrices;
+        matrices *= lengths[axis];
+      }
+      inputs.push_back(tasks_.input(operand, own.index_of(at)));
+    }
+    Gemm gemm{step_.dtype,
+              lengths[ndim - 2],
+              lengths[ndim - 1],
+              tasks_.operand(0).grid.length(inner_axis(product_, 0, ndim), k),
+              product_.transpose_a,
+              product_.transpose_b,
+              static_cast<bool>(sum),
+              is_on_diagonal(tile),
+              span_of(stack)};
+    if (sum) inputs.push_back(std::move(sum));
+    if (is_last) gemm.finish = finish(tile, inputs);
+    const double flops = (gemm.upper_only ? 1.0 : 2.0) * static_cast<double>(gemm.k) *
+                         static_cast<double>(grid_.elements_of(tile));
+    return tasks_.run(gemm, inputs, step_.bytes_of(tile),
+                      {.flops = flops,
+                       .follow_inputs = is_partial,
+                       .tile = tile,
+                       .reuse = gemm.accumulate ? 2 : -1});
+  }
+
+  /// Also appends the epilogue's operands to `inputs`.
+  ProductFinish finish(Index tile, Tiles& inputs) {
+    if (is_on_diagonal(tile)) return {.mirror = grid_.lengths_of(tile)[0]};
+    if (product_.epilogue.empty()) return {};
+    const TileSweep sweep(tasks_, grid_, tile, 2);
+    Map map = sweep.map(product_.epilogue);
+    Coords spans{(Index{1} << map.lengths.size()) - 1};
+    spans.insert(spans.end(), map.spans.begin(), map.spans.end());
+    map.spans = span_of(spans);
+    epilogue_ = packed(map);
+    inputs.insert(inputs.end(), sweep.inputs.begin(), sweep.inputs.end());
+    return {.epilogue = epilogue_};
+  }
+
+  /// The tile across the diagonal of a symmetric product, and otherwise the tile itself.
+  Index mirror_of(Index tile) const {
+    const Index side = grid_.counts().back();
+    return product_.symmetric ? tile % side * side + tile / side : tile;
+  }
+
+  bool is_on_diagonal(Index tile) const { return product_.symmetric && mirror_of(tile) == tile; }
+
+  void deliver(Index tile, Tile made, Index wanted) {
+    if (const Index mirror = mirror_of(tile); mirror > tile) {
+      const Coords lengths = grid_.lengths_of(tile);
+      const TransposeProduct transpose{size_of(step_.dtype), lengths[0], lengths[1]};
+      deliver(mirror, tasks_.run(transpose, {made}, made.bytes(), {.tile = mirror}), wanted);
+    }
+    if (tile == wanted) {
+      wanted_ = std::move(made);
+    } else {
+      tasks_.set_output(tile, std::move(made));
+    }
+  }
+
+  TaskBuilder& tasks_;
+  const Step& step_;
+  const Grid& grid_;
+  Product product_;
+  /// Tiles along the axis that is summed.
+  Index depth_;
+  Words epilogue_;
+  Tile wanted_;
+};
+
+Tile tile_product(TaskBuilder& tasks, Index tile) { return ProductTiler(tasks).make(tile); }
+
+Index count_reads(const StepView& view, std::size_t operand, Index tile) {
+  if (operand >= 2) return read_by_broadcast(view, operand, tile);
+  const auto product = view.step().unpacked<Product>();
+  const Grid& result = view.step().grid;
+  const Grid& own = view.operand(operand).grid;
+  if (product.symmetric) {
+    const Index position = own.coords_of(tile)[outer_axis(product, operand, 2)];
+    return operand == 0 ? result.counts()[0] - position : position + 1;
+  }
+  const Index depth = own.counts()[inner_axis(product, operand, own.ndim())];
+  return result.tile_count() / (own.tile_count() / depth);
+}
+
+const Op matmul_op{"matmul", OpKind::compute, tile_product, count_reads};
+
+}  // namespace
+
+const Op& product_op() { return matmul_op; }
+
+}  // namespace tegula
