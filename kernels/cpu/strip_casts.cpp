@@ -80,6 +80,7 @@ void add_casts(StripTable& table) {
   using Half = std::uint16_t;
   add_casts_among<std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, float, double>(table);
   add_casts_with_int32<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t>(table);
+  add_casts_from<std::uint8_t, float, double>(table);
   table.set_cast(boolean, int32,
                  on_lanes<std::uint8_t, std::int32_t>([](std::uint8_t a) { return a != 0; }));
   table.set_cast(bfloat16, float32,

@@ -3,6 +3,7 @@
 #include <bitset>
 #include <utility>
 
+#include "base/axes.hpp"
 #include "base/fail.hpp"
 
 namespace tegula {
@@ -130,9 +131,16 @@ void StripInterpreter::invoke(const Call& call, std::byte* result, Index count) 
 const std::byte* StripInterpreter::run(Index start, Index count, std::byte* target) {
   for (Load& load : loads_) values_[load.slot] = load.source.strip(start, count);
   if (calls_.empty()) return values_[result_];
-  for (std::size_t i = 0; i + 1 < calls_.size(); ++i) invoke(calls_[i], calls_[i].result, count);
-  std::byte* result = target != nullptr ? target : calls_.back().result;
-  invoke(calls_.back(), result, count);
+  // Memory would idle while the calls work in the cache, so each first asks for a share of a
+  // later strip. All of it at once would stall them.
+  const Index share = round_up(ceil_div(count, std::ssize(calls_)), 8);
+  std::byte* result = nullptr;
+  for (const Call& call : calls_) {
+    for (const Load& load : loads_) load.source.prefetch_after(start, share);
+    start += share;
+    result = target != nullptr && &call == &calls_.back() ? target : call.result;
+    invoke(call, result, count);
+  }
   return result;
 }
 

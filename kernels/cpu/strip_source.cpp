@@ -76,6 +76,16 @@ void StripSource::gather(Index start, Index count) {
   with_size(element_size_, [&](auto value) { gather_as<decltype(value)>(start, count); });
 }
 
+void StripSource::prefetch_after(Index start, Index count) const {
+  constexpr Index cache_line = 64;
+  constexpr Index distance = 8192;
+  if (lengths_.size() > 1) return;
+  const Index end = std::min(tile_.size, (start + count) * element_size_ + distance);
+  for (Index offset = start * element_size_ + distance; offset < end; offset += cache_line) {
+    __builtin_prefetch(tile_.data + offset);
+  }
+}
+
 const std::byte* StripSource::strip(Index start, Index count) {
   if (period_ != 0) return room_ + start % period_ * element_size_;
   Index offset = start;

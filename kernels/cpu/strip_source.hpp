@@ -19,6 +19,8 @@ class StripSource {
   bool is_uniform() const { return period_ == 1; }
   /// Elements from `start` on, in the box's row-major order. They last until the next call.
   const std::byte* strip(Index start, Index count);
+  /// Asks the cache for what comes a little after these elements, if the tile has the whole box.
+  void prefetch_after(Index start, Index count) const;
 
  private:
   /// Where a row of the last axis starts in the tile.

@@ -9,8 +9,7 @@
 namespace tegula {
 namespace {
 
-/// An input whose buffer the result could take. A small or generated one is likelier to be read
-/// again, but the worker knows best: this is only a hint.
+/// An input whose buffer the result could take. A generated one is the likeliest to be read again.
 int reusable_input(const TaskBuilder& tasks) {
   const Step& step = tasks.step();
   int found = -1;

@@ -61,6 +61,8 @@ Term Term::emit(Opcode op, DType result, Slot second, Slot third) const {
 Term Term::to(DType dtype) const {
   const DType from = type();
   if (from == dtype) return *this;
+  // Pixels are common enough to have instructions of their own.
+  if (from == DType::uint8 && dtype >= DType::float32) return emit(Opcode::cast, dtype);
   if (from != working_type(from)) return emit(Opcode::cast, working_type(from)).to(dtype);
   if (dtype == DType::boolean) return apply(Opcode::not_equal, like(0));
   if (dtype == working_type(dtype)) return emit(Opcode::cast, dtype);
