@@ -67,7 +67,11 @@ Tensor map_one(std::string_view name, Typing typing, UnaryFormula formula, Tenso
 /// Takes the operands' tensors.
 Tensor map_two(std::string_view name, Typing typing, BinaryFormula formula, Operand& x1,
                Operand& x2) {
-  const DType dtype = type_for(name, typing, TypeMeeting(name).with(x1).with(x2).result());
+  DType dtype = type_for(name, typing, TypeMeeting(name).with(x1).with(x2).result());
+  const bool floats_each = typing == Typing::floating || typing == Typing::float_bits;
+  if (floats_each && !x1.is_number() && !x2.is_number()) {
+    dtype = promote(floating_type(x1.tensor().dtype()), floating_type(x2.tensor().dtype()));
+  }
   MapBuilder map(name);
   const Term left = prepared(map.operand(std::move(x1), dtype), typing);
   const Term right = prepared(map.operand(std::move(x2), dtype), typing);

@@ -33,6 +33,7 @@ Tensor floor_divide(Operand x1, Operand x2);
 /// Has the sign of `x2`. An integer divided by zero leaves 0.
 Tensor remainder(Operand x1, Operand x2);
 /// For integers, a negative plain exponent is refused; one in a tensor rounds towards zero.
+/// The plain exponents 2, 0.5 and -1 give `square`, `sqrt` and `reciprocal`.
 Tensor pow(Operand x1, Operand x2);
 /// A NaN in either comes through.
 Tensor maximum(Operand x1, Operand x2);
