@@ -95,12 +95,16 @@ double value_below(std::uint64_t bits, DType dtype) {
 /// Holds every int64 and uint64, and their differences.
 __extension__ using Wide = __int128;
 
-Wide wide(Scalar whole) {
-  return whole.dtype() == DType::uint64 ? Wide{whole.as<std::uint64_t>()} : Wide{whole.as<Index>()};
-}
+/// Drops a fraction. A floating `number` must be within the range of `Wide`.
+Wide wide(Scalar number) { return number.as<Wide>(); }
 
-Scalar narrowed(Wide whole) {
-  return whole < 0 ? Scalar(static_cast<Index>(whole)) : Scalar(static_cast<std::uint64_t>(whole));
+std::uint64_t whole_bits(std::string_view op, Wide whole, DType dtype) {
+  const Wide span = Wide{1} << (8 * size_of(dtype));
+  const Wide lowest = is_signed_integer(dtype) ? -span / 2 : 0;
+  if (whole < lowest || whole >= lowest + span) {
+    refuse("{}: {} does not fit in {}", op, whole, name_of(dtype));
+  }
+  return static_cast<std::uint64_t>(whole);
 }
 
 Index arange_length(Scalar start, Scalar stop, Scalar step, bool whole) {
@@ -122,16 +126,10 @@ std::uint64_t element_bits(std::string_view op, Scalar value, DType dtype) {
   if (dtype == DType::object) refuse("{}: an object has no elements", op);
   if (dtype == DType::boolean) return value.as<bool>() ? 1 : 0;
   if (is_floating(dtype)) return float_bits(value.as<double>(), dtype);
-  const Wide span = Wide{1} << (8 * size_of(dtype));
-  const Wide lowest = is_signed_integer(dtype) ? -span / 2 : 0;
-  const bool real = value.dtype() == DType::float64;
-  const bool countable = std::abs(value.as<double>()) <= 0x1p64;
-  const Wide whole = !countable ? span : real ? static_cast<Wide>(value.as<double>()) : wide(value);
-  if (whole < lowest || whole >= lowest + span) {
-    refuse("{}: {} does not fit in {}", op,
-           real ? fmt::format("{}", value.as<double>()) : fmt::format("{}", whole), name_of(dtype));
+  if (!(std::abs(value.as<double>()) <= 0x1p64)) {
+    refuse("{}: {} does not fit in {}", op, value.as<double>(), name_of(dtype));
   }
-  return static_cast<std::uint64_t>(whole);
+  return whole_bits(op, wide(value), dtype);
 }
 
 Tensor full(const Shape& shape, Scalar value, CreationOptions options) {
@@ -209,7 +207,7 @@ Tensor arange(Scalar start, Scalar stop, Scalar step, CreationOptions options) {
   if (length == 0) return filled("arange", std::move(grid), 0, dtype);
   const WholeRamp ramp{size_of(dtype), element_bits("arange", start, dtype),
                        element_bits("arange", step, DType::int64)};
-  element_bits("arange", narrowed(wide(start) + (length - 1) * wide(step)), dtype);
+  whole_bits("arange", wide(start) + (length - 1) * wide(step), dtype);
   return make_node({&whole_ramp_op, dtype, std::move(grid), {packed(ramp)}});
 }
 

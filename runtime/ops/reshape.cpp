@@ -110,23 +110,28 @@ std::optional<Grid> relabelled(const Grid& from, const Shape& shape) {
   return Grid(shape, tile);
 }
 
-/// The cuts for a reshape that must copy. A tile of the default grid takes a little from every run
-/// in its band, so a very wide result of long runs gets long runs too: it can then stream.
-Grid copy_grid(const Grid& from, const Shape& shape) {
+/// Whether a run of elements takes a little from so many tiles that they may not fit in memory.
+bool is_very_wide(const Grid& grid) {
   constexpr Index most_tiles_across = 8;
-  Grid usual = default_grid(shape);
-  const TilePlace first(from, 0);
-  if (tile_option() || Runs(first.box()).count() > 1 || shape.empty() ||
-      usual.counts().back() <= most_tiles_across) {
-    return usual;
-  }
+  return !tile_option() && grid.ndim() > 1 && grid.counts().back() > most_tiles_across;
+}
+
+/// A tile of the usual size that is one run.
+Shape run_tile(const Shape& shape) {
   Shape tile(shape.size());
   Index room = usual_tile_elements;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     tile[axis] = even_cut(shape[axis], room);
     room = tile[axis] < shape[axis] ? 1 : room / tile[axis];
   }
-  return {shape, tile};
+  return tile;
+}
+
+/// The cuts for a reshape that must copy. A very wide result of runs gets runs too, and so streams.
+Grid copy_grid(const Grid& from, const Shape& shape) {
+  const Grid usual = default_grid(shape);
+  const bool from_runs = Runs(TilePlace(from, 0).box()).count() == 1;
+  return {shape, from_runs && is_very_wide(usual) ? run_tile(shape) : usual.tile()};
 }
 
 Shape resolve_shape(const Tensor& x, Shape shape) {
@@ -152,6 +157,11 @@ Tensor reshape(Tensor x, const Shape& shape) {
   const Shape resolved = resolve_shape(x, shape);
   if (resolved == x.shape()) return x;
   if (x.size() == 0) return zeros(resolved, {x.dtype()});
+  if (step_of(x).op->kind == OpKind::generator && is_very_wide(grid_of(x)) &&
+      !relabelled(grid_of(x), resolved)) {
+    const Shape runs = run_tile(x.shape());
+    x = retile(std::move(x), runs);
+  }
   const Grid& from = grid_of(x);
   const std::optional<Grid> same = relabelled(from, resolved);
   // Cuts that the user chose past the limits stay as they are.

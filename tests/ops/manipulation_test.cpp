@@ -39,7 +39,14 @@ TEST(Reshape, NeedsNoTaskInTheCommonCases) {
   EXPECT_EQ(tasks_of_last_op(reshape(ones({60000, 784}), {-1})), 0);
   EXPECT_EQ(tasks_of_last_op(expand_dims(ones({3001, 2999}), {1})), 0);
   EXPECT_EQ(tasks_of_last_op(squeeze(ones({1, 3001, 2999, 1}))), 0);
+  EXPECT_EQ(tasks_of_last_op(reshape(ones({1600, 40000}), {-1})), 0);
   EXPECT_GT(tasks_of_last_op(reshape(ones({3001, 2999}), {-1})), 0);
+}
+
+TEST(Reshape, GivesAVeryWideResultWholeRowsSoThatItStreams) {
+  const Session session({.threads = 1});
+  EXPECT_EQ(reshape(arange(64'000'000), {1600, 40000}).tile_shape().back(), 40000);
+  EXPECT_LE(reshape(arange(64'000'000), {8000, 8000}).tile_shape().back(), 1024);
 }
 
 TEST(PermuteDims, MovesEveryAxis) {
