@@ -11,6 +11,7 @@ namespace {
 constexpr double least_run_seconds = 0.03;
 constexpr Index least_steps = 16;
 constexpr Index runs_per_length = 3;
+constexpr double length_factor = 1.5;
 constexpr double longest_task_seconds = 0.1;
 
 // A rank runs one task at a time.
@@ -95,23 +96,23 @@ double Sweep::seconds_per_step(const std::function<double(const TaskGraph&)>& ru
 }
 
 double Sweep::find_metg(const std::function<double(const TaskGraph&)>& run) {
-  double step_seconds = seconds_per_step(run, 0);
-  double efficiency = 0;
-  // No step is shorter than an empty one, so no task under half of that can be efficient.
-  double task_seconds = step_seconds / 2;
-  while (task_seconds < longest_task_seconds) {
+  // The crossing lies near the length of an empty step. Walk from there until it is passed.
+  double task_seconds = seconds_per_step(run, 0);
+  double step_seconds = seconds_per_step(run, task_seconds);
+  double efficiency = task_seconds / step_seconds;
+  const bool efficient = efficiency >= 0.5;
+  while (true) {
+    task_seconds *= efficient ? 1 / length_factor : length_factor;
+    require(task_seconds < longest_task_seconds, "no task length reaches 50% efficiency");
     const double next_seconds = seconds_per_step(run, task_seconds);
     const double next_efficiency = task_seconds / next_seconds;
-    if (next_efficiency >= 0.5) {
+    if ((next_efficiency >= 0.5) != efficient) {
       return std::lerp(step_seconds, next_seconds,
                        (0.5 - efficiency) / (next_efficiency - efficiency));
     }
     step_seconds = next_seconds;
     efficiency = next_efficiency;
-    task_seconds *= 1.5;
   }
-  require(false, "no task length reaches 50% efficiency");
-  return step_seconds;
 }
 
 void Sweep::check() const {

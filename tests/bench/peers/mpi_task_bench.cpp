@@ -10,7 +10,7 @@ namespace {
 void run_graph(const TaskGraph& graph) {
   const int column = rank();
   std::vector<Edge> inputs(graph.width);
-  std::vector<MPI_Request> requests(2 * graph.width);
+  std::vector<MPI_Request> requests(graph.width);
   Edge output;
   for (Index step = 0; step < graph.steps; ++step) {
     const Index width = graph.width_at(step);
@@ -25,8 +25,8 @@ void run_graph(const TaskGraph& graph) {
       if (sources[i] == column) {
         inputs[i] = output;
       } else {
-        MPI_Irecv(&inputs[i], sizeof(Edge), MPI_BYTE, static_cast<int>(sources[i]), 0,
-                  MPI_COMM_WORLD, &requests[pending++]);
+        MPI_Recv(&inputs[i], sizeof(Edge), MPI_BYTE, static_cast<int>(sources[i]), 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
       }
     }
     if (pending > 0) MPI_Waitall(pending, requests.data(), MPI_STATUSES_IGNORE);
