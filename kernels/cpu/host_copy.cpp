@@ -1,22 +1,46 @@
 #include "kernels/host_copy.hpp"
 
-#include "base/axes.hpp"
+#include <algorithm>
+
 #include "kernels/cpu/box_copy.hpp"
 
 namespace tegula {
 namespace {
 
-void run_host_copy(const HostCopy& copy, const KernelCall& call) {
-  auto* host = std::bit_cast<std::byte*>(copy.address);
-  const Shape dense = strides_of({copy.lengths.begin(), copy.lengths.end()});
-  if (call.inputs.empty()) {
-    copy_box(call.outputs[0].data, dense, host, copy.strides, copy.lengths, copy.element_size);
-  } else {
-    copy_box(host, copy.strides, call.inputs[0].data, dense, copy.lengths, copy.element_size);
+void run_duplicate(const Duplicate& duplicate, const KernelCall& call) {
+  const TileBytes source = call.inputs[0];
+  if (duplicate.is_object) {
+    call.object->assign(source.data, source.data + source.size);
+  } else if (source.data != call.outputs[0].data) {
+    std::copy_n(source.data, source.size, call.outputs[0].data);
   }
 }
 
-const KernelEntry<HostCopy, run_host_copy> entry;
+void run_host_copy(const HostCopy& copy, const KernelCall& call) {
+  auto* array = std::bit_cast<std::byte*>(copy.address);
+  const Index offset = copy.tile_offset * copy.element_size;
+  if (copy.to_host) {
+    copy_box(array, copy.array_strides, call.inputs[0].data + offset, copy.tile_strides,
+             copy.lengths, copy.element_size);
+    return;
+  }
+  if (!call.inputs.empty()) run_duplicate({false}, call);
+  copy_box(call.outputs[0].data + offset, copy.tile_strides, array, copy.array_strides,
+           copy.lengths, copy.element_size);
+}
+
+void run_host_object(const HostObject& copy, const KernelCall& call) {
+  auto& bytes = *std::bit_cast<std::vector<std::byte>*>(copy.address);
+  if (call.inputs.empty()) {
+    *call.object = bytes;
+  } else {
+    bytes.assign(call.inputs[0].data, call.inputs[0].data + call.inputs[0].size);
+  }
+}
+
+const KernelEntry<HostCopy, run_host_copy> host_copy_entry;
+const KernelEntry<HostObject, run_host_object> host_object_entry;
+const KernelEntry<Duplicate, run_duplicate> duplicate_entry;
 
 }  // namespace
 }  // namespace tegula

@@ -11,7 +11,6 @@ namespace {
 using Bytes = std::vector<std::byte>;
 
 NodePtr delivery_node(Tensor value, std::shared_ptr<void> destination) {
-  if (value.dtype() == DType::object) refuse("read: the tensor holds an object; use to_object");
   return TensorAccess::take(deliver(std::move(value), std::move(destination)));
 }
 

@@ -255,13 +255,26 @@ void Engine::stop_all() {
   wake();
 }
 
+void Engine::send_to_program(Rank to, Channel channel, const Words& words) {
+  Words message = packed(channel);
+  message.insert(message.end(), words.begin(), words.end());
+  const Lock lock(mutex_);
+  // After its farewell nobody listens to a rank.
+  if (!said_farewell_) driver_.send(to, std::move(message));
+  wake();
+}
+
 void Engine::hear(Rank from, WordSpan message) {
-  if (unpack<Channel>(message) == Channel::stop) {
-    stopping_ = true;
-    return;
+  const auto channel = unpack<Channel>(message);
+  if (channel == Channel::collective) {
+    mailbox_.deliver(from, message.subspan(1));
+  } else if (channel == Channel::farewell) {
+    stats_.per_rank[static_cast<std::size_t>(from)] = unpack<Farewell>(message).stats;
+    ++farewells_;
+  } else {
+    mailbox_.close(from);
+    stopping_ = stopping_ || channel == Channel::stop;
   }
-  stats_.per_rank[static_cast<std::size_t>(from)] = unpack<Farewell>(message).stats;
-  ++farewells_;
 }
 
 void Engine::say_farewell_if_done() {

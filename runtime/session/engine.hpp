@@ -9,6 +9,7 @@
 
 #include <tegula/session.hpp>
 
+#include "session/collective.hpp"
 #include "session/event_loop.hpp"
 #include "session/progress_bar.hpp"
 #include "session/rank_driver.hpp"
@@ -30,6 +31,10 @@ class Engine final : public Backend {
   void submit(Submission submission) override;
   void wait(const Outcome& outcome, bool urgent) override;
   FailurePtr take_failure(const Outcome& outcome) override;
+
+  /// For the program's own thread: a message to another rank's `mailbox`.
+  void send_to_program(Rank to, Channel channel, const Words& words);
+  CollectiveMailbox& mailbox() { return mailbox_; }
 
   /// On rank 0, once the manager is idle: tells every rank to stop.
   void stop_all();
@@ -59,6 +64,7 @@ class Engine final : public Backend {
   Transport& transport_;
   bool may_spin_;
   SpillFile spill_file_;
+  CollectiveMailbox mailbox_;
 
   std::mutex mutex_;
   RankDriver driver_;

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/settings.hpp"
 #include "session/engine.hpp"
+#include "session/session_access.hpp"
 #include "session/stats_file.hpp"
 #include "transport/launch.hpp"
 
@@ -67,6 +68,13 @@ class Session::State {
   Rank rank() const { return rank_; }
   Rank ranks() const { return ranks_; }
 
+  Engine& engine() {
+    if (engines_.empty()) refuse("the session has ended");
+    return *engines_.front();
+  }
+  /// How many processes take part in a collective call: ranks that are threads run no program.
+  Rank programs() const { return engines_.size() > 1 ? 1 : ranks_; }
+
   Stats finish() {
     if (engines_.empty()) return stats_;
     std::exception_ptr unseen;
@@ -78,6 +86,8 @@ class Session::State {
       }
       graph_->close();
       engines_.front()->stop_all();
+    } else {
+      engines_.front()->send_to_program(manager_rank, Channel::leaving, {});
     }
     for (std::size_t i = engines_.size(); i-- > 0;) stats_ = engines_[i]->join();
     engines_.clear();
@@ -121,6 +131,30 @@ int Session::rank() const { return state_->rank(); }
 int Session::ranks() const { return state_->ranks(); }
 
 Stats Session::finish() { return state_->finish(); }
+
+bool SessionAccess::is_running() { return session_is_running; }
+
+std::vector<Words> SessionAccess::gather(Session& session, const Words& own) {
+  Engine& engine = session.state_->engine();
+  if (session.rank() != manager_rank) {
+    engine.send_to_program(manager_rank, Channel::collective, own);
+    return {};
+  }
+  std::vector<Words> all{own};
+  for (Rank rank = 1; rank < session.state_->programs(); ++rank) {
+    all.push_back(engine.mailbox().take(rank));
+  }
+  return all;
+}
+
+Words SessionAccess::broadcast(Session& session, const Words& words) {
+  Engine& engine = session.state_->engine();
+  if (session.rank() != manager_rank) return engine.mailbox().take(manager_rank);
+  for (Rank rank = 1; rank < session.state_->programs(); ++rank) {
+    engine.send_to_program(rank, Channel::collective, words);
+  }
+  return words;
+}
 
 int run(int /*argc*/, char** /*argv*/, const std::function<void()>& program,
         const Options& options) {

@@ -89,7 +89,7 @@ struct Report {
 };
 
 /// A message's first word.
-enum class Channel : Word { batch, report, peer, stop, farewell };
+enum class Channel : Word { batch, report, peer, collective, leaving, stop, farewell };
 
 Words encode(const Batch& batch);
 Words encode(const Report& report);

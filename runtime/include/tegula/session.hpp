@@ -58,6 +58,7 @@ class Session {
   Stats finish();
 
  private:
+  friend struct SessionAccess;
   class State;
   std::unique_ptr<State> state_;
 };

@@ -2,20 +2,25 @@
 
 // Everything that a program needs.
 
+#include <tegula/control.hpp>
 #include <tegula/creation.hpp>
-#include <tegula/elementwise.hpp>
 #include <tegula/cumulative.hpp>
+#include <tegula/elementwise.hpp>
 #include <tegula/enums.hpp>
 #include <tegula/error.hpp>
 #include <tegula/files.hpp>
 #include <tegula/indexing.hpp>
+#include <tegula/local.hpp>
 #include <tegula/manipulation.hpp>
+#include <tegula/object.hpp>
 #include <tegula/options.hpp>
+#include <tegula/policies.hpp>
+#include <tegula/print.hpp>
 #include <tegula/products.hpp>
 #include <tegula/reductions.hpp>
-#include <tegula/print.hpp>
 #include <tegula/scalar.hpp>
 #include <tegula/session.hpp>
 #include <tegula/shape.hpp>
 #include <tegula/sorting.hpp>
 #include <tegula/tensor.hpp>
+#include <tegula/user_op.hpp>
