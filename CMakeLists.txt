@@ -36,6 +36,7 @@ include(cmake/install.cmake OPTIONAL)
 
 if(TEGULA_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
 if(TEGULA_BENCHMARKS)

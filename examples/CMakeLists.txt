@@ -1,0 +1,6 @@
+foreach(name user_op memory_control local_blocks)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE tegula::tegula)
+endforeach()
+target_link_libraries(example_local_blocks PRIVATE MPI::MPI_C)
+target_compile_definitions(example_local_blocks PRIVATE OMPI_SKIP_MPICXX)

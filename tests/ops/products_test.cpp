@@ -1,0 +1,152 @@
+#include <cmath>
+
+#include <tegula/tegula.hpp>
+
+#include "tests/support/checks.hpp"
+
+namespace tegula {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using testing::error_of;
+using ::testing::HasSubstr;
+using ::testing::IsNan;
+
+/// Small whole numbers, whose products are exact in every order and type.
+Tensor digits(const Shape& shape, std::uint64_t seed, DType dtype = DType::float64) {
+  return keep(astype(floor(uniform(shape, {.seed = seed, .low = -3, .high = 4})), dtype));
+}
+
+std::vector<double> host(const Tensor& x) { return astype(x, DType::float64).to_vector<double>(); }
+
+std::vector<double> plain_product(const Tensor& a, const Tensor& b) {
+  const std::vector<double> left = host(a);
+  const std::vector<double> right = host(b);
+  const auto rows = static_cast<std::size_t>(a.shape(0));
+  const auto inner = static_cast<std::size_t>(a.shape(1));
+  const auto columns = static_cast<std::size_t>(b.shape(1));
+  std::vector<double> product(rows * columns);
+  for (std::size_t i = 0; i < product.size(); ++i) {
+    for (std::size_t k = 0; k < inner; ++k) {
+      product[i] += left[i / columns * inner + k] * right[k * columns + i % columns];
+    }
+  }
+  return product;
+}
+
+TEST(Matmul, MatchesPlainLoopsOnRaggedEmptyAndTransposedOperands) {
+  const std::vector<Shape> sizes{{1, 1, 1}, {5, 7, 3}, {1, 9, 6},   {6, 9, 1},  {7, 1, 5},
+                                 {3, 0, 2}, {0, 4, 3}, {2, 170, 3}, {5, 91, 5}, {19, 23, 17}};
+  for (const Index tile : {1, 4, 64}) {
+    const Session session({.threads = 1, .tile = tile, .local_ranks = 2});
+    for (const DType dtype : {DType::float64, DType::float32, DType::int32}) {
+      for (const Shape& size : sizes) {
+        const Tensor a = digits({size[0], size[1]}, 1, dtype);
+        const Tensor b = digits({size[1], size[2]}, 2, dtype);
+        const auto expected = plain_product(a, b);
+        SCOPED_TRACE(to_string(size));
+        EXPECT_EQ(matmul(a, b).dtype(), dtype);
+        EXPECT_EQ(host(matmul(a, b)), expected);
+        EXPECT_EQ(host(matmul(keep(a.T()).T(), b)), expected);
+        EXPECT_EQ(host(matmul(a, keep(b.T()).T())), expected);
+        EXPECT_EQ(host(matmul(a, a.T())), plain_product(a, a.T()));
+        EXPECT_EQ(host(matmul(b.T(), b)), plain_product(b.T(), b));
+      }
+    }
+  }
+}
+
+TEST(Matmul, BroadcastsStacksAndTakesVectors) {
+  const Session session({.tile = 2, .local_ranks = 2});
+  const Tensor a = retile(digits({2, 1, 3, 4}, 1), {1, 1, 2, 2});
+  const Tensor b = retile(digits({3, 4, 5}, 2), {2, 3, 2});
+  const Tensor product = matmul(a, b);
+  ASSERT_EQ(product.shape(), (Shape{2, 3, 3, 5}));
+  for (std::size_t i = 0; i < 6; ++i) {
+    EXPECT_EQ(host(unstack(unstack(product)[i / 3])[i % 3]),
+              plain_product(reshape(unstack(a)[i / 3], {3, 4}), unstack(b)[i % 3]));
+  }
+  const Tensor v = array({1, 2, 3});
+  const Tensor m = array({{1, 0}, {0, 1}, {1, 1}});
+  EXPECT_EQ(matmul(v, v).shape(), Shape{});
+  EXPECT_THAT(host(matmul(v, v)), ElementsAre(14));
+  EXPECT_THAT(host(matmul(v, m)), ElementsAre(4, 5));
+  EXPECT_THAT(host(matmul(m.T(), v)), ElementsAre(4, 5));
+  EXPECT_THAT(host(tensordot(m, m)), ElementsAre(4));
+  EXPECT_THAT(host(tensordot(m, v, {0}, {0})), ElementsAre(4, 5));
+  EXPECT_THAT(host(vecdot(m, array({2, 3}))), ElementsAre(2, 3, 5));
+  EXPECT_THAT(host(outer(v, array({1, -1}))), ElementsAre(1, -1, 2, -2, 3, -3));
+}
+
+TEST(Matmul, CarriesANaNThatMeetsAZero) {
+  const Session session;
+  for (const Shape& size :
+       std::vector<Shape>{{1, 5, 9}, {9, 5, 1}, {7, 3, 9}, {2, 2, 2}, {13, 1, 9}}) {
+    const Tensor nans = keep(full({size[1], size[0]}, NAN));
+    const Tensor nothing = keep(zeros({size[1], size[2]}));
+    SCOPED_TRACE(to_string(size));
+    EXPECT_THAT(host(matmul(nans.T(), nothing)), Each(IsNan()));
+    EXPECT_THAT(host(matmul(keep(nans.T()), nothing)), Each(IsNan()));
+    EXPECT_THAT(host(matmul(keep(nothing.T()), nans)), Each(IsNan()));
+    EXPECT_THAT(host(matmul(keep(nothing.T()), keep(nans.T()).T())), Each(IsNan()));
+  }
+}
+
+TEST(Matmul, NamesBothShapesWhenTheyDoNotFit) {
+  const Session session;
+  EXPECT_EQ(error_of([] {
+              matmul(ones({3, 41}), ones({57, 2}));
+            }),
+            "matmul: shapes (3, 41) and (57, 2) do not fit: 41 != 57");
+  EXPECT_THAT(error_of([] { matmul(ones({2, 3, 3}), ones({4, 3, 3})); }), HasSubstr("2 != 4"));
+  EXPECT_THAT(error_of([] { matmul(ones({}), ones({2})); }),
+              AllOf(HasSubstr("()"), HasSubstr("*")));
+}
+
+Index tasks_for(const std::string& disabled, const std::function<Tensor()>& make,
+                std::vector<double>& result) {
+  Session session({.tile = 8, .disable_passes = disabled});
+  result = host(make());
+  return session.finish().tasks;
+}
+
+TEST(Matmul, ComputesOneTriangleOfASymmetricProduct) {
+  std::vector<double> half;
+  std::vector<double> whole;
+  const auto gram = [](bool same) {
+    const Tensor x = digits({32, 64}, 1);
+    return matmul(x.T(), same ? x : keep(x));
+  };
+  // 28 tiles below the diagonal are each one transposition in place of four products.
+  EXPECT_EQ(tasks_for(
+                "all", [&] { return gram(true); }, half) +
+                Index{28} * 3,
+            tasks_for(
+                "all", [&] { return gram(false); }, whole));
+  EXPECT_EQ(half, whole);
+}
+
+TEST(ChainOrder, SavesWorkWithinRoundingWhicheverHandlesLive) {
+  Tensor held;
+  const auto chain = [&held](bool hold) {
+    Tensor inner = matmul(uniform({64, 64}, {.seed = 1}), uniform({64, 64}, {.seed = 2}).T());
+    if (hold) held = inner;
+    return matmul(std::move(inner), uniform({64, 1}, {.seed = 3}));
+  };
+  std::vector<double> written;
+  std::vector<double> reordered;
+  std::vector<double> beside_handle;
+  EXPECT_GT(tasks_for(
+                "chain-order", [&] { return chain(false); }, written),
+            2 * tasks_for(
+                    "cse", [&] { return chain(false); }, reordered));
+  tasks_for(
+      "cse", [&] { return chain(true); }, beside_handle);
+  EXPECT_THAT(reordered, ::testing::Pointwise(::testing::DoubleNear(1e-10), written));
+  EXPECT_EQ(reordered, beside_handle);
+}
+
+}  // namespace
+}  // namespace tegula
