@@ -54,8 +54,12 @@ void merge_positions(const Partials& out, const Partials& left, const Partials& 
     const Index a_place = places[1][i];
     const Index b_place = places[2][i];
     // Without short circuits, so that the loop has no branch.
-    const bool a_wins = Beats{}(a, b) | (is_nan(a) & !is_nan(b));
-    const bool b_wins = Beats{}(b, a) | (is_nan(b) & !is_nan(a));
+    const bool a_is_nan = is_nan(a);
+    const bool b_is_nan = is_nan(b);
+    const bool a_beats = Beats{}(a, b);
+    const bool b_beats = Beats{}(b, a);
+    const bool a_wins = a_beats | (a_is_nan & !b_is_nan);
+    const bool b_wins = b_beats | (b_is_nan & !a_is_nan);
     const bool take_b = b_wins | (!a_wins & (b_place < a_place));
     values[0][i] = take_b ? b : a;
     places[0][i] = take_b ? b_place : a_place;

@@ -64,11 +64,12 @@ StripFunction function_for(ProgramView program, const Instruction& instruction) 
   return function;
 }
 
-void run_map_kernel(const Map& map, const KernelCall& call) {
-  run_map(map, call.inputs, call.outputs[0]);
+void run_map(const Map& map, const KernelCall& call) {
+  const TileBytes output = call.outputs[0];
+  if (output.size > 0) StripInterpreter(map, call.inputs).evaluate_all(output.data);
 }
 
-const KernelEntry<Map, run_map_kernel> entry;
+const KernelEntry<Map, run_map> entry;
 
 }  // namespace
 
@@ -153,10 +154,6 @@ void StripInterpreter::evaluate_all(std::byte* output) {
       std::memcpy(target, results, static_cast<std::size_t>(count * result_size_));
     }
   }
-}
-
-void run_map(const Map& map, std::span<const TileBytes> inputs, TileBytes output) {
-  if (output.size > 0) StripInterpreter(map, inputs).evaluate_all(output.data);
 }
 
 }  // namespace tegula

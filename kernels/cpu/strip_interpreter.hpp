@@ -46,7 +46,4 @@ class StripInterpreter {
   boost::container::static_vector<Call, most_instructions> calls_;
 };
 
-/// Runs `map`, for a kernel that ends with one.
-void run_map(const Map& map, std::span<const TileBytes> inputs, TileBytes output);
-
 }  // namespace tegula

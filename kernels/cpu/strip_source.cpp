@@ -2,23 +2,12 @@
 
 #include "base/axes.hpp"
 #include "kernels/cpu/strip_table.hpp"
+#include "kernels/float_bits.hpp"
 
 namespace tegula {
-namespace {
-
-/// Calls `body` with an unsigned integer of `size` bytes.
-template <class Body>
-void with_size(Index size, Body body) {
-  if (size == 8) return body(std::uint64_t{});
-  if (size == 4) return body(std::uint32_t{});
-  if (size == 2) return body(std::uint16_t{});
-  body(std::uint8_t{});
-}
-
-}  // namespace
 
 void fill_elements(std::byte* target, const void* element, Index size, Index count) {
-  with_size(size, [&](auto value) {
+  with_unsigned_of(size, [&](auto value) {
     std::memcpy(&value, element, sizeof(value));
     std::fill_n(reinterpret_cast<decltype(value)*>(target), count, value);
   });
@@ -73,7 +62,7 @@ void StripSource::gather_as(Index start, Index count) {
 }
 
 void StripSource::gather(Index start, Index count) {
-  with_size(element_size_, [&](auto value) { gather_as<decltype(value)>(start, count); });
+  with_unsigned_of(element_size_, [&](auto value) { gather_as<decltype(value)>(start, count); });
 }
 
 void StripSource::prefetch_after(Index start, Index count) const {

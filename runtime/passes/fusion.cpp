@@ -1,12 +1,14 @@
 #include <algorithm>
 
 #include "ops/map.hpp"
+#include "ops/products.hpp"
 #include "ops/reduce.hpp"
 #include "passes/pass.hpp"
 
 // Writes the programs of elementwise nodes into those of their readers, so that a chain, and a
-// reduction at its end, make one pass over memory. The instructions stay as they are, and so do the
-// bits. A group is bounded, which keeps the pass linear in the window.
+// reduction at its end, make one pass over memory, and a product takes the chain that follows it.
+// The instructions stay as they are, and so do the bits. A group is bounded, which keeps the pass
+// linear in the window.
 
 namespace tegula {
 namespace {
@@ -158,6 +160,44 @@ class Group {
   boost::container::small_vector<Reached, 16> reached_;
 };
 
+/// Whether `input` is a product that could end with `reader`'s program, in place.
+bool takes_epilogue(const NodePtr& input, const Node& reader) {
+  const Step& step = *input->step;
+  if (step.op != &product_op() || input->submitted || input->held) return false;
+  const auto product = step.unpacked<Product>();
+  return !product.symmetric && product.epilogue.empty() && step.dtype == reader.step->dtype &&
+         step.grid == reader.step->grid &&
+         input->readers == std::count(reader.inputs.begin(), reader.inputs.end(), input);
+}
+
+/// Turns an elementwise node into the product that it alone reads, with itself as the epilogue.
+void join_product(Node& node) {
+  const auto found =
+      std::find_if(node.inputs.begin(), node.inputs.end(),
+                   [&node](const auto& input) { return takes_epilogue(input, node); });
+  if (found == node.inputs.end()) return;
+  const NodePtr product = *found;
+  std::vector<NodePtr> inputs = product->inputs;
+  Program epilogue;
+  std::array<Slot, most_program_inputs> slots{};
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    const NodePtr& input = node.inputs[i];
+    if (input != product) inputs.push_back(input);
+    const Index position = input == product ? 0 : std::ssize(inputs) - 2;
+    slots[i] = Term::input(epilogue, position, input->step->dtype).slot();
+  }
+  epilogue.end_at(epilogue.add(program_of(node), slots));
+
+  Step step = *product->step;
+  auto attributes = product->step->unpacked<Product>();
+  attributes.epilogue = epilogue.words();
+  step.attributes.words = packed(attributes);
+  node.step = std::make_shared<const Step>(std::move(step));
+  node.inputs = std::move(inputs);
+  // Its reads of the factors have passed to `node`.
+  product->readers = 0;
+}
+
 void fuse(Window& window) {
   // What is held only because a recipe remembers it can go into that recipe.
   window.find_held();
@@ -166,6 +206,7 @@ void fuse(Window& window) {
     if (is_dead(node) || !(is_map(node) || node.step->op == &reduce_op())) continue;
     Group group(node);
     if (group.grow()) group.rewrite_root();
+    if (is_map(node) && !node.is_recipe()) join_product(node);
   }
 }
 

@@ -93,6 +93,34 @@ TEST(Fusion, CutsAChainThatIsTooLongOrHasTooManyInputs) {
   EXPECT_GT(tasks_saved("fusion", job), 240 * tiles);
 }
 
+TEST(Fusion, GivesAProductItsScalingAdditionAndActivation) {
+  // The long contraction is split into partial sums, so that its last task is an addition.
+  for (const Index depth : {1, 7, 45, 700}) {
+    const Job layer = [depth] {
+      Tensor product = matmul(data({40, depth}), data({depth, 39}, 2));
+      return std::vector{relu(data(four_tiles, 3) + 0.5 * product + data({39}, 4)) * product};
+    };
+    EXPECT_EQ(tasks_saved("fusion", layer), 5 * tiles) << depth;
+  }
+}
+
+TEST(Fusion, LeavesAProductThatCannotEndInPlace) {
+  const auto product = [] { return matmul(data({40, 30}), data({30, 39}, 2)); };
+  const Job job = [&product] {
+    const Tensor held = product();
+    const Tensor shared = product();
+    const Tensor x = data(four_tiles);
+    return std::vector{held + 1,
+                       held,
+                       shared + 1,
+                       shared * 2,
+                       astype(product(), float32),
+                       product() + data({2, 40, 39}),
+                       matmul(x.T(), x) + data({39, 39})};
+  };
+  EXPECT_EQ(tasks_saved("fusion", job), 0);
+}
+
 /// Random ops on random earlier values of several types and shapes. Some are held to the end.
 std::vector<Tensor> random_graph(unsigned seed) {
   std::mt19937 random(seed);
@@ -110,12 +138,13 @@ std::vector<Tensor> random_graph(unsigned seed) {
     const std::size_t kind = random() % 10;
     const std::size_t which = random();
     const Axes axis = a.ndim() > 0 ? Axes(static_cast<Index>(random() % a.ndim())) : Axes();
-    values.push_back(kind < 2   ? unary[which % unary.size()](a)
-                     : kind < 6 ? binary[which % binary.size()](a, b)
-                     : kind < 7 ? astype(a * 9, types[which % types.size()])
-                     : kind < 8 ? where(a < b, a, 1.5)
-                     : kind < 9 ? values[which % 5] + a
-                                : reducing[which % reducing.size()](a, {axis, true}));
+    values.push_back(
+        kind < 2   ? unary[which % unary.size()](a)
+        : kind < 6 ? binary[which % binary.size()](a, b)
+        : kind < 7 ? astype(a * 9, types[which % types.size()])
+        : kind < 8 ? where(a < b, a, 1.5)
+        : kind < 9 ? (which % 2 == 0 ? values[which % 5] : matmul(values[0], data({29, 29}))) + a
+                   : reducing[which % reducing.size()](a, {axis, true}));
     if (random() % 8 == 0) results.push_back(values.back());
     if (random() % 20 == 0) synchronize();
   }
