@@ -12,8 +12,13 @@ namespace tegula::io {
 /// Finds a table's dialect and header from its first lines, and counts its rows.
 Contents inspect_csv(const File& file, const Extent& extent, const LoadOptions& options);
 
+bool has_only_filler(std::string_view record, char delimiter);
+
 /// Whether a record has nothing in any cell, as spreadsheets write an empty row.
-bool is_empty_row(std::string_view record, char delimiter);
+inline bool is_empty_row(std::string_view record, char delimiter) {
+  const bool ends_in_digit = !record.empty() && record.back() >= '0' && record.back() <= '9';
+  return !ends_in_digit && has_only_filler(record, delimiter);
+}
 
 /// Walks over the cells of one record.
 class CellCursor {
@@ -21,13 +26,8 @@ class CellCursor {
   CellCursor(std::string_view record, char delimiter);
 
   bool done() const { return done_; }
-  /// Where the next cell starts.
-  const char* position() const { return at_; }
   /// The next cell without its quotes and the spaces around it. Doubled quotes stay doubled.
   std::string_view take();
-  /// Takes the next cell only if it is a bare number.
-  template <class Real>
-  bool take_plain(char decimal, Real& value);
 
  private:
   void leave_cell(const char* cell_end);
@@ -45,13 +45,16 @@ class RowParser {
   RowParser(const Layout& layout, std::span<const Index> columns);
 
   Index row_bytes() const { return row_bytes_; }
+  /// `line` must come from a `LineReader`.
   void parse(const Line& line, std::byte* row) const;
   /// Fills `count` rows from `reader`, after passing over `skipped`.
   void read(LineReader& reader, Index skipped, Index count, std::byte* rows) const;
 
  private:
+  /// The quick way, for a record of bare numbers. False for any other.
   template <class Real>
-  void parse_as(const Line& line, std::byte* row) const;
+  bool parse_plain(std::string_view record, std::byte* row) const;
+  void parse_carefully(const Line& line, std::byte* row) const;
   void parse_cell(const Line& line, std::string_view cell, Index column, std::byte* element) const;
   [[noreturn]] void refuse_cell(const Line& line, std::string_view cell, Index column) const;
 

@@ -1,11 +1,9 @@
-#include <fast_float/fast_float.h>
-
 #include <algorithm>
-#include <array>
 
 #include "base/fail.hpp"
 #include "io/csv.hpp"
 #include "io/numbers.hpp"
+#include "io/quick_decimal.hpp"
 #include "io/quoting.hpp"
 
 namespace tegula::io {
@@ -33,11 +31,21 @@ const char* closing_quote(const char* at, const char* end) {
   return at;
 }
 
+/// Reads whatever number is at `at`, and returns its end. Where there is none, it is NaN.
+template <class Real>
+[[gnu::noinline]] const char* parse_any(const char* at, const char* end, char decimal,
+                                        Real& value) {
+  value = std::numeric_limits<Real>::quiet_NaN();
+  const fast_float::parse_options options(fast_float::chars_format::general, decimal);
+  const auto parsed = fast_float::from_chars_advanced(at, end, value, options);
+  return parsed.ec == std::errc() ? parsed.ptr : at;
+}
+
 char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
 
 }  // namespace
 
-bool is_empty_row(std::string_view record, char delimiter) {
+bool has_only_filler(std::string_view record, char delimiter) {
   constexpr char dos_end_of_file = 0x1a;
   // A lone "" is how a table of one column writes a missing value.
   const auto is_filler = [=](char c) {
@@ -53,7 +61,7 @@ CellCursor::CellCursor(std::string_view record, char delimiter)
   if (delimiter == ' ') leave_cell(at_);
 }
 
-inline void CellCursor::leave_cell(const char* cell_end) {
+void CellCursor::leave_cell(const char* cell_end) {
   if (delimiter_ == ' ') {
     at_ = std::find_if_not(cell_end, end_, is_space);
     done_ = at_ == end_;
@@ -73,16 +81,6 @@ std::string_view CellCursor::take() {
   leave_cell(cell_end);
   const std::string_view cell = trimmed({start, cell_end});
   return is_quoted && cell.end() == closing + 1 ? trimmed({start + 1, closing}) : cell;
-}
-
-template <class Real>
-[[gnu::always_inline]] inline bool CellCursor::take_plain(char decimal, Real& value) {
-  const char* const start = at_ != end_ && *at_ == ' ' ? at_ + 1 : at_;
-  const auto [end, error] = fast_float::from_chars_advanced(
-      start, end_, value, fast_float::parse_options(fast_float::chars_format::general, decimal));
-  if (error != std::errc() || (end != end_ && *end != delimiter_)) return false;
-  leave_cell(end);
-  return true;
 }
 
 RowParser::RowParser(const Layout& layout, std::span<const Index> columns)
@@ -130,18 +128,35 @@ void RowParser::parse_cell(const Line& line, std::string_view cell, Index column
 }
 
 template <class Real>
-void RowParser::parse_as(const Line& line, std::byte* row) const {
+bool RowParser::parse_plain(std::string_view record, std::byte* row) const {
+  const char delimiter = dialect_.delimiter;
   const char decimal = dialect_.decimal;
-  const Index width = dialect_.width;
-  const bool is_plain = dtype_ == dtype_of<Real>() && decimal != dialect_.delimiter;
-  CellCursor cells(line.text, dialect_.delimiter);
-  Index column = 0;
-  for (; !cells.done(); ++column) {
-    const std::int32_t offset = column < width ? offsets_.data()[column] : must_be_empty;
-    if (offset >= 0 && is_plain &&
-        cells.take_plain(decimal, *reinterpret_cast<Real*>(row + offset))) {
-      continue;
+  const char* at = record.begin();
+  for (const std::int32_t offset : offsets_) {
+    if (at > record.end() || offset == must_be_empty) return false;
+    while (*at == ' ') ++at;
+    const char* end = nullptr;
+    if (offset == not_read) {
+      end = std::find_if(at, record.end(), [=](char c) {
+        return c == delimiter || c == '"' || (c == '\t' && delimiter == ' ');
+      });
+    } else {
+      Real& value = *reinterpret_cast<Real*>(row + offset);
+      end = parse_quickly(at, decimal, value);
+      if (end == nullptr) end = parse_any(at, record.end(), decimal, value);
     }
+    // A run of spaces has no empty cells.
+    if (end == record.end() ? end == at && delimiter == ' ' : *end != delimiter) return false;
+    at = end + 1;
+  }
+  return at > record.end();
+}
+
+void RowParser::parse_carefully(const Line& line, std::byte* row) const {
+  const Index width = dialect_.width;
+  Index column = 0;
+  for (CellCursor cells(line.text, dialect_.delimiter); !cells.done(); ++column) {
+    const std::int32_t offset = column < width ? offsets_.data()[column] : must_be_empty;
     const std::string_view cell = cells.take();
     if (offset >= 0) parse_cell(line, cell, column, row + offset);
     if (offset == must_be_empty && !cell.empty()) {
@@ -156,8 +171,11 @@ void RowParser::parse_as(const Line& line, std::byte* row) const {
 }
 
 void RowParser::parse(const Line& line, std::byte* row) const {
-  if (dtype_ == DType::float32) return parse_as<float>(line, row);
-  parse_as<double>(line, row);
+  if (dialect_.decimal != dialect_.delimiter) {
+    if (dtype_ == DType::float64 && parse_plain<double>(line.text, row)) return;
+    if (dtype_ == DType::float32 && parse_plain<float>(line.text, row)) return;
+  }
+  parse_carefully(line, row);
 }
 
 void RowParser::read(LineReader& reader, Index skipped, Index count, std::byte* rows) const {

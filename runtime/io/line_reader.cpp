@@ -108,9 +108,8 @@ void LineReader::refill() {
     refuse("{}:{}:1: the line is longer than {}, or a quote on it is never closed", stream_.name(),
            lines_read_ + 1, describe_size(longest_line));
   }
-  if (end_ + decoded_chunk_bytes > std::ssize(buffer_)) {
-    buffer_.resize(static_cast<std::size_t>(end_ + decoded_chunk_bytes));
-  }
+  const Index needed = end_ + decoded_chunk_bytes + line_padding;
+  if (needed > std::ssize(buffer_)) buffer_.resize(static_cast<std::size_t>(needed));
   if (encoding_ == Encoding::utf8) {
     const Index got = stream_.read(buffer_.data() + end_, chunk_bytes);
     ended_ = got == 0;
@@ -118,6 +117,7 @@ void LineReader::refill() {
   } else {
     end_ += decode(buffer_.data() + end_, decoded_chunk_bytes);
   }
+  buffer_.data()[end_] = '\n';
   feed_at_ = return_at_ = quote_at_ = -1;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +12,7 @@
 namespace tegula::io {
 
 constexpr Index longest_line = 16 * mebibyte;
+constexpr Index line_padding = 8;
 
 /// A line, or a CSV record of several where a quoted cell holds a line end.
 struct Line {
@@ -29,10 +32,13 @@ class LineReader {
  public:
   LineReader(const File& file, const Layout& layout, Index lines_before = 0);
 
-  /// False at the end. `line` is good until the next call.
-  bool next(Line& line) { return scan(line, false, 0); }
+  /// False at the end. `line` is good until the next call. A line end follows its text,
+  /// and `line_padding` bytes from there on may be read.
+  bool next(Line& line) { return next_plain(line, end_) || scan(line, false, 0); }
   /// As `next`, but a quote at the start of a cell keeps line ends inside the record.
-  bool next_record(Line& line, char delimiter) { return scan(line, true, delimiter); }
+  bool next_record(Line& line, char delimiter) {
+    return next_plain(line, quote_at_) || scan(line, true, delimiter);
+  }
   void skip_lines(Index count);
 
   Index lines_read() const { return lines_read_; }
@@ -46,6 +52,18 @@ class LineReader {
   void restore(const std::byte*& bookmark);
 
  private:
+  /// The quick way, for a line that ends in LF before `limit` and before any CR.
+  bool next_plain(Line& line, Index limit) {
+    limit = std::min(limit, return_at_);
+    if (limit <= begin_) return false;
+    const char* const start = buffer_.data() + begin_;
+    const auto* const feed = static_cast<const char*>(
+        std::memchr(start, '\n', static_cast<std::size_t>(limit - begin_)));
+    if (feed == nullptr) return false;
+    line = {stream_.name(), {start, feed}, ++lines_read_};
+    begin_ += feed + 1 - start;
+    return true;
+  }
   bool scan(Line& line, bool quotes, char delimiter);
   Index find(char wanted, Index from, Index& known) const;
   bool starts_cell(Index at, char delimiter) const;

@@ -22,14 +22,32 @@ bool parse_plain(std::string_view text, char decimal, Real& value) {
   return error != std::errc::invalid_argument && end == text.end();
 }
 
+/// Spreadsheets in many locales put a no-break space between thousands.
+void drop_thousands_spaces(std::string& text) {
+  constexpr char mark = '\0';
+  if (text.find(mark) != std::string::npos) return;
+  std::string marked = text;
+  for (const std::string_view space : {"\u00a0", "\u202f"}) {
+    for (std::size_t at = 0; (at = marked.find(space, at)) != std::string::npos;) {
+      marked.replace(at, space.size(), 1, mark);
+    }
+  }
+  if (!has_thousands(marked, mark)) return;
+  std::erase(marked, mark);
+  text = marked;
+}
+
 /// Also reads what typesetting and Fortran make of a number: "+1", "−1", "1.0D+02".
 template <class Real>
 bool parse_real(std::string_view text, char decimal, Real& value) {
   if (parse_plain(text, decimal, value)) return true;
+  constexpr std::size_t longest_worth_mending = 400;
+  if (text.size() > longest_worth_mending) return false;
   constexpr std::string_view minus_sign = "\u2212";
   std::string plain(text);
   if (plain.starts_with('+') && !plain.starts_with("+-")) plain.erase(0, 1);
   if (plain.starts_with(minus_sign)) plain.replace(0, minus_sign.size(), "-");
+  drop_thousands_spaces(plain);
   const std::size_t exponent = plain.find_first_of("dD");
   if (exponent != std::string::npos && plain.find(decimal) < exponent) plain[exponent] = 'e';
   return parse_plain(plain, decimal, value);

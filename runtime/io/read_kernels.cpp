@@ -125,7 +125,7 @@ void scatter(const ScatterEntries& task, std::span<const MarketEntry> entries, N
     const auto value = std::bit_cast<Number>(entry.bits);
     place(entry.row, entry.column, value);
     if (market.symmetry != Symmetry::general && entry.row != entry.column) {
-      place(entry.column, entry.row, market.symmetry == Symmetry::skew ? -value : value);
+      place(entry.column, entry.row, market.symmetry == Symmetry::skew ? 0 - value : value);
     }
   }
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <random>
 
 #include "tests/io/samples.hpp"
 
@@ -73,7 +74,7 @@ TEST_F(Csv, GapsOptionsAndOddShapesAreRead) {
       {"1,,3\n,nan,-inf\n", 3, {1, missing, 3, missing, missing, -HUGE_VAL}},
       {"x\n1\n\"\"\n2\n", 1, {1, missing, 2}},
       {"a,b,c\n", 3, {}},
-      {"a;b\n1.234,5;2\n", 2, {1234.5, 2}},
+      {"a;b\n1.234,5;-2\u00a0000\n", 2, {1234.5, -2000}},
       {"a;b\n1.234;2\n", 2, {1234, 2}, {.decimal = ','}},
       {"a;b\n1.234;2\n", 2, {1.234, 2}, {.decimal = '.'}},
       {"x\n1,5\n2,25\n", 1, {1.5, 2.25}, {.decimal = ','}},
@@ -148,6 +149,27 @@ std::string long_table(int rows) {
   std::string text = "a,b,note\r\n";
   for (int i = 0; i < rows; ++i) text += fmt::format("{},{},\"x\n,\"\"\"\r\n", 2 * i, 2 * i + 1);
   return text;
+}
+
+TEST_F(LargeText, NumbersAreRoundedAsTheCLibraryRoundsThem) {
+  std::mt19937_64 random(1);
+  const auto digits = [&random](std::size_t most) {
+    return fmt::format("{:020}{:020}", random(), random()).substr(18, 1 + random() % most);
+  };
+  std::string text;
+  std::vector<double> doubles;
+  std::vector<float> floats;
+  for (int i = 0; i < 100000; ++i) {
+    std::string cell = (random() % 2 == 0 ? "-" : "") + digits(i % 3 == 0 ? 21 : 3);
+    if (random() % 4 != 0) cell += "." + digits(21);
+    if (random() % 4 == 0) cell += fmt::format("e{:+}", static_cast<int>(random() % 700) - 350);
+    text += cell + (i % 2 == 0 ? "," : "\n");
+    doubles.push_back(std::strtod(cell.c_str(), nullptr));
+    floats.push_back(std::strtof(cell.c_str(), nullptr));
+  }
+  EXPECT_TRUE(bytes_of(loaded("a.csv", text).to_bytes()) == bytes_of(doubles));
+  EXPECT_TRUE(bytes_of(loaded("b.csv", text, {.dtype = DType::float32}).to_bytes()) ==
+              bytes_of(floats));
 }
 
 TEST_F(LargeText, TilesStartInTheMiddleOfTheFile) {

@@ -15,12 +15,12 @@
 namespace tegula {
 namespace {
 
-/// The most that the ranks could hold if each had a machine like this one to itself.
+/// The most that the ranks could hold with a machine like this one each, and its spill folder.
 double room_for_values() {
   std::error_code error;
   const auto disk = std::filesystem::space(std::filesystem::temp_directory_path(error), error);
   const auto memory = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
-  return (memory + (error ? 0 : static_cast<double>(disk.available))) * session_ranks();
+  return memory * session_ranks() + (error ? 0 : static_cast<double>(disk.available));
 }
 
 /// A few lines of coordinates can describe a matrix of any size.
