@@ -174,6 +174,12 @@ Dynamic Evaluator::evaluate_slice(const Expression& slice) {
 }
 
 Dynamic Evaluator::evaluate_call(const Expression& call) {
+  // A copy of the list would make `while i < len(items)` quadratic.
+  if (call.operands.size() == 1 && call.operands[0].kind == Kind::name && call.name == "len") {
+    const Expression& owner = call.operands[0];
+    const auto* list = variable(owner).as<Sequence>();
+    if (list != nullptr && !owner.dead_after) return std::ssize(list->items);
+  }
   std::vector<Dynamic> arguments = evaluate_operands(call);
   const std::size_t positional = arguments.size() - call.keywords.size();
   Keywords keywords;
