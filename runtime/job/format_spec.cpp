@@ -96,7 +96,12 @@ std::string real_digits(const Spec& spec, double magnitude) {
   const int precision = spec.precision.value_or(6);
   if (spec.type == '%') return printf_digits('f', spec.alternate, precision, magnitude * 100) + '%';
   if (spec.type != 0) return printf_digits(spec.type, spec.alternate, precision, magnitude);
-  if (!spec.precision || !std::isfinite(magnitude)) return text_of(magnitude);
+  if (!std::isfinite(magnitude)) return text_of(magnitude);
+  if (!spec.precision) {
+    std::string shortest = text_of(magnitude);
+    if (spec.alternate && shortest[1] == 'e') shortest.insert(1, ".");
+    return shortest;
+  }
   // As 'g', but a digit always follows the point; where there is no room for it, an exponent does.
   std::string digits = printf_digits('g', spec.alternate, precision, magnitude);
   if (digits.ends_with('.')) return printf_digits('e', true, std::max(precision - 1, 0), magnitude);

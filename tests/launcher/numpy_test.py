@@ -29,6 +29,7 @@ FUNCTIONS = {name: getattr(np, name) for name in np.__all__} | {
     "log_softmax": lambda x, axis=-1: np.log(softmax(x, axis)),
     "relu": lambda x: np.maximum(x, 0),
     "getitem": lambda x, key: x[key],
+    "isdtype": lambda dtype, kind: np.isdtype(np.dtype(dtype), kind),
     "clone": np.copy,
     "retile": lambda x, tile: x,
     "linalg": np.linalg,

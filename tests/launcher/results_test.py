@@ -79,9 +79,9 @@ class Results(CommandTest):
                 path.unlink()
 
     def test_a_named_value_streams_once_nothing_will_read_it_again(self):
-        text = "u = ones([8000, 1])\no = u @ u.T\ns = sum(o)\nprint(s)"
+        text = "u, v = ones([8000, 1]), full([8000, 1], 2.0)\no = u @ v.T\ns = sum(o)\nprint(s)"
         result = self.job(text, "--memory", "128MiB", "--spill-dir", "none")
-        self.assertEqual(result.stdout, "64000000.0\n")
+        self.assertEqual(result.stdout, "128000000.0\n")
 
     def test_the_demo_finds_the_variances_of_fashion_mnist(self):
         printed = set()
