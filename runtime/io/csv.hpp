@@ -52,14 +52,15 @@ class RowParser {
 
  private:
   /// The quick way, for a record of bare numbers. False for any other.
-  template <class Real>
-  bool parse_plain(std::string_view record, std::byte* row) const;
+  template <class ReadCell>
+  bool parse_plain(std::string_view record, std::byte* row, ReadCell read_cell) const;
   void parse_carefully(const Line& line, std::byte* row) const;
   void parse_cell(const Line& line, std::string_view cell, Index column, std::byte* element) const;
   [[noreturn]] void refuse_cell(const Line& line, std::string_view cell, Index column) const;
 
   CsvDialect dialect_;
   DType dtype_;
+  Index element_size_;
   Index row_bytes_;
   /// For each cell, the offset of its element in a row; negative if it is not read.
   std::vector<std::int32_t> offsets_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "base/fail.hpp"
 #include "io/csv.hpp"
@@ -40,6 +41,39 @@ template <class Real>
   const auto parsed = fast_float::from_chars_advanced(at, end, value, options);
   return parsed.ec == std::errc() ? parsed.ptr : at;
 }
+
+// Each stores the bare number at `at` and returns its end, or null to have its row read with care.
+
+template <class Real>
+struct RealCell {
+  char decimal;
+
+  const char* operator()(const char* at, const char* limit, std::byte* element) const {
+    Real& value = *reinterpret_cast<Real*>(element);
+    const char* const end = parse_quickly(at, decimal, value);
+    return end != nullptr ? end : parse_any(at, limit, decimal, value);
+  }
+};
+
+struct IntegerCell {
+  Index size;
+  bool is_signed;
+
+  const char* operator()(const char* at, const char* /*limit*/, std::byte* element) const {
+    const auto negative = static_cast<Index>(is_signed && *at == '-');
+    std::uint64_t magnitude = 0;
+    const char* const end = append_digits(at + negative, magnitude);
+    const Index digits = end - at - negative;
+    const std::uint64_t most = UINT64_MAX >> (64 - 8 * size + static_cast<Index>(is_signed));
+    if (digits == 0 || digits > std::numeric_limits<Index>::digits10 || magnitude > most) {
+      return nullptr;
+    }
+    const auto bits = std::bit_cast<std::array<std::byte, sizeof(Index)>>(
+        static_cast<Index>(magnitude) * (1 - 2 * negative));
+    std::copy_n(bits.begin(), size, element);
+    return end;
+  }
+};
 
 char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
 
@@ -86,13 +120,14 @@ std::string_view CellCursor::take() {
 RowParser::RowParser(const Layout& layout, std::span<const Index> columns)
     : dialect_(layout.csv),
       dtype_(layout.dtype),
-      row_bytes_(std::ssize(columns) * size_of(dtype_)),
+      element_size_(size_of(dtype_)),
+      row_bytes_(std::ssize(columns) * element_size_),
       offsets_(static_cast<std::size_t>(dialect_.width), not_read) {
   std::fill_n(offsets_.begin(), dialect_.first, must_be_empty);
   Index offset = 0;
   for (const Index column : columns) {
     offsets_[static_cast<std::size_t>(column)] = static_cast<std::int32_t>(offset);
-    offset += size_of(dtype_);
+    offset += element_size_;
   }
 }
 
@@ -127,10 +162,9 @@ void RowParser::parse_cell(const Line& line, std::string_view cell, Index column
   if (!parse_element(plain, dialect_.decimal, dtype_, element)) refuse_cell(line, cell, column);
 }
 
-template <class Real>
-bool RowParser::parse_plain(std::string_view record, std::byte* row) const {
+template <class ReadCell>
+bool RowParser::parse_plain(std::string_view record, std::byte* row, ReadCell read_cell) const {
   const char delimiter = dialect_.delimiter;
-  const char decimal = dialect_.decimal;
   const char* at = record.begin();
   for (const std::int32_t offset : offsets_) {
     if (at > record.end() || offset == must_be_empty) return false;
@@ -141,9 +175,8 @@ bool RowParser::parse_plain(std::string_view record, std::byte* row) const {
         return c == delimiter || c == '"' || (c == '\t' && delimiter == ' ');
       });
     } else {
-      Real& value = *reinterpret_cast<Real*>(row + offset);
-      end = parse_quickly(at, decimal, value);
-      if (end == nullptr) end = parse_any(at, record.end(), decimal, value);
+      end = read_cell(at, record.end(), row + offset);
+      if (end == nullptr) return false;
     }
     // A run of spaces has no empty cells.
     if (end == record.end() ? end == at && delimiter == ' ' : *end != delimiter) return false;
@@ -171,9 +204,12 @@ void RowParser::parse_carefully(const Line& line, std::byte* row) const {
 }
 
 void RowParser::parse(const Line& line, std::byte* row) const {
-  if (dialect_.decimal != dialect_.delimiter) {
-    if (dtype_ == DType::float64 && parse_plain<double>(line.text, row)) return;
-    if (dtype_ == DType::float32 && parse_plain<float>(line.text, row)) return;
+  const char decimal = dialect_.decimal;
+  if (decimal != dialect_.delimiter) {
+    if (dtype_ == DType::float64 && parse_plain(line.text, row, RealCell<double>{decimal})) return;
+    if (dtype_ == DType::float32 && parse_plain(line.text, row, RealCell<float>{decimal})) return;
+    const IntegerCell integer{element_size_, is_signed_integer(dtype_)};
+    if (is_integer(dtype_) && parse_plain(line.text, row, integer)) return;
   }
   parse_carefully(line, row);
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <random>
+#include <tegula/reductions.hpp>
 
 #include "tests/io/samples.hpp"
 
@@ -99,6 +100,9 @@ TEST_F(Csv, DtypeKeepsEveryDigitOrRefuses) {
       ElementsAre(9007199254740993, -3, 1000));
   EXPECT_THAT(loaded("b.csv", "True,0", {.dtype = DType::boolean}).to_vector<bool>(),
               ElementsAre(true, false));
+  EXPECT_THAT(loaded("d.csv", "-127,127\n-128,0", {.dtype = DType::int8}).to_vector<std::int8_t>(),
+              ElementsAre(-127, 127, -128, 0));
+  EXPECT_THAT(refusal("d.csv", "128", {.dtype = DType::int8}), HasSubstr("does not fit int8"));
   // Rounding through float64 would give 1.
   EXPECT_EQ(
       loaded("c.csv", "1.00000005960464477539062501", {.dtype = DType::float32}).item<float>(),
@@ -142,6 +146,19 @@ TEST_F(Csv, AWideTableIsCutLikeAnyOther) {
   const Tensor x = loaded("a.csv", text);
   EXPECT_THAT(x.tile_shape(), ElementsAre(2, 2));
   EXPECT_EQ(x.to_vector<double>(), counting<double>(120));
+}
+
+TEST(WideCsv, StreamsWhereABandOfSquareTilesWouldNotFit) {
+  const TemporaryFolder folder;
+  std::string row = "1";
+  for (int i = 1; i < 10000; ++i) row += ",1";
+  std::string text;
+  for (int i = 0; i < 1024; ++i) text += row + "\n";
+  const Session session({.threads = 1, .memory = 48 << 20, .spill_dir = "none"});
+  for (const std::string& file : {text, gzipped(text)}) {
+    const Tensor total = sum(load(folder.write("a.csv", file)));
+    EXPECT_EQ(total.item<double>(), 1024 * 10000);
+  }
 }
 
 /// Rows of two counting numbers and a note of two lines.

@@ -119,18 +119,22 @@ Tensor scattered(Source source) {
                    read_with(stream_op, DType::int64, std::move(strips), std::move(source)));
 }
 
-/// The elements in the file's own order, which `grid` cuts.
-Tensor stored_elements(Source source, const Grid& grid) {
-  // Each tile of a CSV file scans whole lines, so a very wide one is better parsed just once.
-  constexpr Index most_scans = 8;
+/// The elements in the file's own order, cut by `grid` unless that would keep them from streaming.
+Tensor stored_elements(Source source, Grid grid) {
   const io::Layout layout = source.contents.layout;
   if (layout.coding == io::Coding::binary && layout.extent.packing == io::Packing::plain) {
     return read_with(binary_op, layout.dtype, grid, std::move(source));
   }
-  if (!source.contents.marks.empty() && grid.counts()[1] <= most_scans) {
+  Grid strips = strips_for(grid, layout.coding == io::Coding::csv);
+  // A band of many tiles would be held whole, or its lines scanned once for each of them.
+  constexpr Index widest_band = 8;
+  const auto is_wide = [](const Grid& g) {
+    return g.ndim() > 1 && g.tile_count() / g.counts()[0] > widest_band;
+  };
+  if (is_wide(grid) && !tile_option() && !source.contents.column_major) grid = strips;
+  if (!source.contents.marks.empty() && !is_wide(grid)) {
     return read_with(csv_op, layout.dtype, grid, std::move(source));
   }
-  Grid strips = strips_for(grid, layout.coding == io::Coding::csv);
   return retile(read_with(stream_op, layout.dtype, std::move(strips), std::move(source)),
                 grid.tile());
 }

@@ -20,7 +20,7 @@ struct Source {
   io::FileId id() const { return held->id(name); }
 };
 
-/// The value of the file's array, with the cuts of any new value of its shape.
+/// The value of the file's array.
 Tensor tensor_from(Source source);
 
 }  // namespace tegula
