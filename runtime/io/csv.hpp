@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/characters.hpp"
 #include "io/contents.hpp"
 #include "io/line_reader.hpp"
 
@@ -16,7 +17,7 @@ bool has_only_filler(std::string_view record, char delimiter);
 
 /// Whether a record has nothing in any cell, as spreadsheets write an empty row.
 inline bool is_empty_row(std::string_view record, char delimiter) {
-  const bool ends_in_digit = !record.empty() && record.back() >= '0' && record.back() <= '9';
+  const bool ends_in_digit = !record.empty() && is_digit(record.back());
   return !ends_in_digit && has_only_filler(record, delimiter);
 }
 

@@ -13,8 +13,6 @@ namespace {
 constexpr std::int32_t not_read = -1;
 constexpr std::int32_t must_be_empty = -2;
 
-bool is_space(char c) { return c == ' ' || c == '\t'; }
-
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view no_break_space = "\u00a0";
   while (!text.empty() && (is_space(text.front()) || text.starts_with(no_break_space))) {
@@ -80,11 +78,8 @@ char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
 }  // namespace
 
 bool has_only_filler(std::string_view record, char delimiter) {
-  constexpr char dos_end_of_file = 0x1a;
   // A lone "" is how a table of one column writes a missing value.
-  const auto is_filler = [=](char c) {
-    return c == delimiter || is_space(c) || c == dos_end_of_file || c == '"';
-  };
+  const auto is_filler = [=](char c) { return c == delimiter || is_blank(c) || c == '"'; };
   return std::all_of(record.begin(), record.end(), is_filler) &&
          (record.find('"') == std::string_view::npos ||
           record.find(delimiter) != std::string_view::npos);

@@ -64,7 +64,7 @@ CsvSample take_sample(const File& file, const Layout& layout, const LoadOptions&
       refuse("{}: is neither text nor .npy, .npz, safetensors or IDX; UTF-16 text needs a BOM",
              file.name());
     }
-    if (line.text.find_first_not_of(" \t\x1a") == std::string_view::npos) continue;
+    if (std::all_of(line.text.begin(), line.text.end(), is_blank)) continue;
     sample.lines.push_back({std::string(line.text), line.number, reader.lines_read()});
     bytes += std::ssize(line.text);
   }

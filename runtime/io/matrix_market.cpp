@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cstring>
 
 #include "base/fail.hpp"
 #include "io/binary_formats.hpp"
+#include "io/characters.hpp"
 #include "io/numbers.hpp"
 #include "io/quoting.hpp"
 
@@ -16,14 +16,6 @@ namespace {
 
 constexpr std::string_view banner = "%%matrixmarket";
 
-bool is_space(char c) { return c == ' ' || c == '\t' || c == '\x1a'; }
-
-std::string lowered(std::string_view word) {
-  std::string lower(word.substr(0, 32));
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
 /// Walks over the words of a line.
 class LineWords {
  public:
@@ -31,8 +23,8 @@ class LineWords {
 
   /// Empty at the end of the line.
   std::string_view next() {
-    const char* const start = std::find_if_not(at_, line_.text.end(), is_space);
-    at_ = std::find_if(start, line_.text.end(), is_space);
+    const char* const start = std::find_if_not(at_, line_.text.end(), is_blank);
+    at_ = std::find_if(start, line_.text.end(), is_blank);
     return {start, at_};
   }
 
@@ -79,7 +71,7 @@ class LineWords {
 
 bool next_filled(LineReader& reader, Line& line, bool skips_comments = true) {
   while (reader.next(line)) {
-    const auto start = std::find_if_not(line.text.begin(), line.text.end(), is_space);
+    const auto start = std::find_if_not(line.text.begin(), line.text.end(), is_blank);
     if (start != line.text.end() && !(skips_comments && *start == '%')) return true;
   }
   return false;

@@ -8,11 +8,10 @@
 #include <cstring>
 
 #include "base/half.hpp"
+#include "io/characters.hpp"
 
 namespace tegula::io {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 template <class Real>
 bool parse_plain(std::string_view text, char decimal, Real& value) {

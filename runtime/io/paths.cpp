@@ -3,10 +3,10 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <cctype>
 #include <memory>
 
 #include "base/fail.hpp"
+#include "io/characters.hpp"
 #include "io/file.hpp"
 
 namespace tegula::io {
@@ -19,16 +19,12 @@ std::string_view take_number(std::string_view& text) {
   return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
 }
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 }  // namespace
 
 std::string extension_of(std::string_view path) {
   const std::size_t dot = path.find_last_of("./");
   if (dot == std::string_view::npos || path[dot] == '/') return "";
-  std::string extension(path.substr(dot));
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return extension;
+  return lowered(path.substr(dot));
 }
 
 bool naturally_before(std::string_view a, std::string_view b) {

@@ -37,7 +37,7 @@ const Destination& destination_of(const StepView& view) {
   return *static_cast<const Destination*>(view.step().attributes.resource.get());
 }
 
-Tile tile_binary(TaskBuilder& tasks, Index tile) {
+Tile tile_binary_save(TaskBuilder& tasks, Index tile) {
   const Destination& to = destination_of(tasks);
   const Step& step = tasks.step();
   const Coords starts = step.grid.starts_of(tile);
@@ -60,12 +60,12 @@ Tile append_next_strip(TaskBuilder& tasks, StripChain& chain) {
   return chain.link;
 }
 
-Tile tile_text(TaskBuilder& tasks, Index tile) {
+Tile tile_text_save(TaskBuilder& tasks, Index tile) {
   return make_in_order(tasks, tile, append_next_strip);
 }
 
-const Op binary_op{"save", OpKind::compute, tile_binary};
-const Op text_op{"save_text", OpKind::compute, tile_text};
+const Op binary_save_op{"save", OpKind::compute, tile_binary_save};
+const Op text_save_op{"save_text", OpKind::compute, tile_text_save};
 
 void write_with(const Op& op, Tensor x, Destination to, std::unique_ptr<SaveEffect> effect) {
   Step step{&op, x.dtype(), grid_of(x), {.resource = std::make_shared<Destination>(std::move(to))}};
@@ -79,7 +79,7 @@ void save_binary(const std::string& path, const std::string& header, Tensor x) {
   if (grid_of(x).tile_count() > 1) {
     to.access = FileAccess::probe({io::FileId{to.name, to.path, {}, {}}}, true).front();
   }
-  write_with(binary_op, std::move(x), std::move(to), std::move(effect));
+  write_with(binary_save_op, std::move(x), std::move(to), std::move(effect));
 }
 
 void save_text(const std::string& path, const std::string& header, Tensor x, char delimiter,
@@ -91,7 +91,7 @@ void save_text(const std::string& path, const std::string& header, Tensor x, cha
                  .line_length = line_length};
   const Shape strip = strips_for(grid_of(x)).tile();
   x = retile(std::move(x), strip);
-  write_with(text_op, std::move(x), std::move(to), std::move(effect));
+  write_with(text_save_op, std::move(x), std::move(to), std::move(effect));
 }
 
 /// The rows and columns of a table. A vector is one column.

@@ -36,7 +36,7 @@ std::vector<Column> columns_from(const Maybe<std::vector<Dynamic>>& given) {
   return columns;
 }
 
-void list_functions(FunctionList& list) {
+void list_file_functions(FunctionList& list) {
   list.add(
       "load(path, name=None, dtype=None, columns=None, header=None, delimiter=None, decimal=None, "
       "skip=0)",
@@ -57,7 +57,7 @@ void list_functions(FunctionList& list) {
            });
 }
 
-const Family family{"Files", list_functions};
+const Family files_family{"Files", list_file_functions};
 
 }  // namespace
 }  // namespace tegula
