@@ -173,9 +173,11 @@ class Ranks(JobCase):
         self.check(["-wdir", "/"])
 
     def test_a_rank_that_cannot_see_the_folder_is_served_by_others(self):
-        self.check(
-            ["env", f"LD_PRELOAD={os.environ['HIDE_FOLDER']}", f"HIDDEN={self.folder}/data/"]
-        )
+        blind = ["env", f"LD_PRELOAD={os.environ['HIDE_FOLDER']}", f"HIDDEN={self.folder}/data/"]
+        self.check(blind)
+        job = f'load("{self.folder}/data/a.npy")'
+        alone = subprocess.run([*blind, TEGULA, "run", "-e", job], capture_output=True, text=True)
+        self.assertIn("no such file", alone.stderr)
 
 
 if __name__ == "__main__":
