@@ -39,6 +39,7 @@ void merge_values(const Partials& out, const Partials& left, const Partials& rig
   const T* a = plane<T>(left, 0);
   const T* b = plane<T>(right, 0);
   TEGULA_INDEPENDENT_LANES
+  HWY_UNROLL(4)
   for (Index i = 0; i < lanes; ++i) result[i] = Combine{}(a[i], b[i]);
 }
 

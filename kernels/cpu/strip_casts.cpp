@@ -51,6 +51,23 @@ void add_casts_with_int32(StripTable& table) {
   add_casts_from<std::int32_t, Narrow...>(table);
 }
 
+/// The compiler would get there by a ladder of shuffles, at half the speed.
+template <class To>
+void convert_bytes(void* out, const void* a, const void* /*b*/, const void* /*c*/, Index count) {
+  const hn::ScalableTag<To> tag;
+  const hn::Rebind<std::uint8_t, decltype(tag)> bytes;
+  const hn::Rebind<std::int32_t, decltype(tag)> wholes;
+  HWY_UNROLL(4)
+  for (std::size_t i = 0; i < static_cast<std::size_t>(count); i += hn::Lanes(tag)) {
+    const auto x = hn::PromoteTo(wholes, hn::LoadU(bytes, static_cast<const std::uint8_t*>(a) + i));
+    if constexpr (sizeof(To) == 8) {
+      hn::StoreU(hn::PromoteTo(tag, x), tag, static_cast<To*>(out) + i);
+    } else {
+      hn::StoreU(hn::ConvertTo(tag, x), tag, static_cast<To*>(out) + i);
+    }
+  }
+}
+
 HWY_INLINE std::uint32_t round_to_bfloat16(std::uint32_t bits) {
   const std::uint32_t nearest_even = (bits + 0x7FFFU + ((bits >> 16U) & 1U)) >> 16U;
   const bool is_nan = (bits & 0x7FFFFFFFU) > 0x7F800000U;
@@ -80,7 +97,8 @@ void add_casts(StripTable& table) {
   using Half = std::uint16_t;
   add_casts_among<std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, float, double>(table);
   add_casts_with_int32<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t>(table);
-  add_casts_from<std::uint8_t, float, double>(table);
+  table.set_cast(uint8, float32, convert_bytes<float>);
+  table.set_cast(uint8, float64, convert_bytes<double>);
   table.set_cast(boolean, int32,
                  on_lanes<std::uint8_t, std::int32_t>([](std::uint8_t a) { return a != 0; }));
   table.set_cast(bfloat16, float32,

@@ -125,7 +125,7 @@ TYPED_TEST(Strips, GiveTheSameExactResultsOnEveryInstructionSet) {
   constexpr DType whole = sizeof(T) == 4 ? DType::int32 : DType::int64;
   constexpr DType natural = sizeof(T) == 4 ? DType::uint32 : DType::uint64;
   for (const StripTable& table : all) {
-    for (const DType type : {dtype_of<T>(), whole, natural}) {
+    for (const DType type : {dtype_of<T>(), whole, natural, DType::uint8}) {
       for (auto code = static_cast<int>(Opcode::where); code <= static_cast<int>(Opcode::sqrt);
            ++code) {
         const auto op = static_cast<Opcode>(code);
