@@ -155,7 +155,12 @@ class Checker {
     if (call.builtin == nullptr && call.function == nullptr) {
       refuse("there is no function '{}'{}", name, suggestion(name, function_names()));
     }
-    if (call.function != nullptr && !call.keywords.empty()) call.builtin = nullptr;
+    if (call.builtin != nullptr && call.function != nullptr && !call.keywords.empty()) {
+      // `round(x, ndigits=2)` is Python's, and `sum(x, axis=0)` the table's.
+      const Parameter& last = call.builtin->parameters.back();
+      const bool is_pythons = last.fallback && last.name == call.keywords.front();
+      (is_pythons ? call.function : call.builtin) = nullptr;
+    }
     const Function& callee = call.builtin != nullptr ? *call.builtin : *call.function;
     callee.check_call(call.operands.size() - call.keywords.size(), call.keywords);
   }

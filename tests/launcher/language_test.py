@@ -29,6 +29,7 @@ print(round(2.5), round(-3.5), round(2.675, 2), round(1250, -2), round(1351.0, -
 print(abs(-3), abs(-0.0), abs(True), min(3, 1.0, 1), max([1, 5, 2]), max("a", "b"), min((2,)))
 print(sum([1, 2.5]), sum(range(5), 10), sum([]), sum([[1], [2]], []), max(nan, 1), pi, e)
 print(list(range(5, -5, -3)), list(range(0)), list(enumerate("ab", 1)), list(zip([1, 2], "xyz")))
+print(round(pi, ndigits=2), sum([1], start=5))
 n = 3
 print(f"{n} {n + 0.5!r} {s!r:>9} {{}} {n=} {n = :03} {pi:{n + 4}.{n}f} {[1, 2][0]} {n != 2} {'}'}")
 print(1, 2, sep="-", end="|\n"); print()
