@@ -116,6 +116,13 @@ bool is_very_wide(const Grid& grid) {
   return !tile_option() && grid.ndim() > 1 && grid.counts().back() > most_tiles_across;
 }
 
+/// Whether it has many times the tiles that its shape would get, as the rows of a reshaped vector
+/// do.
+bool has_slivers(const Grid& grid) {
+  constexpr Index most_tiles_per_usual = 4;
+  return grid.tile_count() > most_tiles_per_usual * default_grid(grid.shape()).tile_count();
+}
+
 /// A tile of the usual size that is one run.
 Shape run_tile(const Shape& shape) {
   Shape tile(shape.size());
@@ -165,7 +172,8 @@ Tensor reshape(Tensor x, const Shape& shape) {
   const Grid& from = grid_of(x);
   const std::optional<Grid> same = relabelled(from, resolved);
   // Cuts that the user chose past the limits stay as they are.
-  const bool free = same && (within_tile_limits(*same) || !within_tile_limits(from));
+  const bool free = same && (within_tile_limits(*same) || !within_tile_limits(from)) &&
+                    (!has_slivers(*same) || has_slivers(from));
   Step step{free ? &relabel_op : &reshape_op, x.dtype(), free ? *same : copy_grid(from, resolved)};
   return make_node(std::move(step), std::move(x));
 }

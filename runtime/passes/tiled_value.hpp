@@ -5,10 +5,10 @@
 #include <any>
 #include <list>
 #include <optional>
-#include <vector>
 
 #include "graph/submission.hpp"
 #include "graph/task_builder.hpp"
+#include "passes/tile_set.hpp"
 
 namespace tegula {
 
@@ -30,8 +30,7 @@ struct TiledValue final : StepView {
   std::size_t operand_count() const override { return inputs.size(); }
   const Step& operand(std::size_t index) const override { return *inputs[index]->how; }
 
-  bool is_made(Index tile) const { return !made.empty() && made[static_cast<std::size_t>(tile)]; }
-  bool is_whole() const { return made_count == how->grid.tile_count(); }
+  bool is_whole() const { return made.size() == how->grid.tile_count(); }
   /// Whether a reader's reads are counted. One that may compute again pins the tiles instead.
   bool counts_reads_of(const TiledValue& reader) const {
     return recomputable || !reader.recomputable;
@@ -43,8 +42,7 @@ struct TiledValue final : StepView {
   boost::container::small_vector<TiledValue*, 3> inputs;
   boost::container::small_vector<Reader, 2> readers;
   tsl::robin_map<Index, Slot, SpreadHash> tiles;
-  std::vector<bool> made;
-  Index made_count = 0;
+  TileSet made;
   std::any state;
   FailurePtr failure;
   int demands = 0;

@@ -118,7 +118,7 @@ void Tiler::end_demand(TiledValue& value) {
 FailurePtr Tiler::make(TiledValue& value, Index tile) {
   try {
     stop_if_failed(value);
-    if (!value.is_made(tile)) store(value, tile, run_rule(value, tile), 0);
+    if (!value.made.contains(tile)) store(value, tile, run_rule(value, tile), 0);
     return nullptr;
   } catch (const RuleStopped& stopped) {
     return stopped.failure;
@@ -133,7 +133,7 @@ Tile Tiler::read(TiledValue& reader, std::size_t operand, Index tile) {
   const auto found = value.tiles.find(tile);
   if (found == value.tiles.end()) {
     ensure(tile >= 0 && tile < value.how->grid.tile_count(), "a rule reads tiles that exist");
-    ensure(value.recomputable || !value.is_made(tile), "a rule counts all its reads");
+    ensure(value.recomputable || !value.made.contains(tile), "a rule counts all its reads");
     Tile planned = run_rule(value, tile);
     store(value, tile, planned, counted);
     return planned;
@@ -173,11 +173,7 @@ Tile Tiler::run_rule(TiledValue& value, Index tile) {
 }
 
 void Tiler::note_made(TiledValue& value, Index tile) {
-  if (value.is_made(tile)) return;
-  value.made.resize(static_cast<std::size_t>(value.how->grid.tile_count()));
-  value.made[static_cast<std::size_t>(tile)] = true;
-  ++value.made_count;
-  ++progress_.made;
+  if (value.made.insert(tile)) ++progress_.made;
 }
 
 void Tiler::store(TiledValue& value, Index tile, const Tile& planned, Index reads_done) {
@@ -231,7 +227,7 @@ void Tiler::review() {
     drop_tiles(value, !value.readers.empty());
     if (!value.readers.empty() || value.demands > 0) continue;
     detach(value);
-    progress_.made += value.how->grid.tile_count() - value.made_count;
+    progress_.made += value.how->grid.tile_count() - value.made.size();
     values_.erase(id);
   }
 }
