@@ -52,14 +52,18 @@ void multiply_by_blis(const Gemm& gemm, Matrix<T> a, Matrix<T> b, T* c) {
   obj_t left = blis_object(a, gemm.m, gemm.k);
   obj_t right = blis_object(b, gemm.k, gemm.n);
   obj_t result = blis_object<T>({c, gemm.n, 1}, gemm.m, gemm.n);
+  rntm_t settings;
+  bli_rntm_init(&settings);
+  // BLIS's path for small matrices does an odd last column with the loop that skips zeros.
+  if (gemm.transpose_a && (gemm.n % 2 == 1 || gemm.m % 2 == 1)) bli_rntm_disable_l3_sup(&settings);
   if (gemm.n == 1) {
     bli_gemv(&BLIS_ONE, &left, &right, beta, &result);
   } else if (gemm.upper_only) {
     bli_obj_set_struc(BLIS_SYMMETRIC, &result);
     bli_obj_set_uplo(BLIS_UPPER, &result);
-    bli_gemmt(&BLIS_ONE, &left, &right, beta, &result);
+    bli_gemmt_ex(&BLIS_ONE, &left, &right, beta, &result, nullptr, &settings);
   } else {
-    bli_gemm(&BLIS_ONE, &left, &right, beta, &result);
+    bli_gemm_ex(&BLIS_ONE, &left, &right, beta, &result, nullptr, &settings);
   }
 }
 

@@ -118,12 +118,17 @@ void Engine::submit(Submission submission) {
 }
 
 void Engine::wait(const Outcome& outcome, bool urgent) {
-  if (urgent && !outcome.settled()) {
-    const Lock lock(mutex_);
+  if (outcome.settled()) return;
+  Lock lock(mutex_);
+  if (urgent) {
     driver_.manager()->await(outcome);
     driver_.stir_manager();
   }
+  awaited_ = &outcome;
+  lock.unlock();
   outcome.block();
+  lock.lock();
+  awaited_ = nullptr;
 }
 
 FailurePtr Engine::take_failure(const Outcome& outcome) {
@@ -221,9 +226,10 @@ void Engine::rest(Lock& lock, Clock::time_point now) {
   const auto idle_for = now - last_activity_;
   const bool expects_more = world_.size() > 1 || in_kernels_ > 0;
   if (may_spin_ && expects_more && idle_for < spin_time) {
-    lock.unlock();
     // The program's own thread may be waiting for this core.
-    if (idle_for > poll_interval) std::this_thread::yield();
+    const bool program_runs = rank_ == manager_rank && (awaited_ == nullptr || awaited_->settled());
+    lock.unlock();
+    if (program_runs && idle_for > poll_interval) std::this_thread::yield();
     lock.lock();
   } else {
     const bool is_waited_on = transport_.busy() || driver_.worker().has_open_transfers();

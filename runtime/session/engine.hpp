@@ -72,6 +72,8 @@ class Engine final : public Backend {
   std::condition_variable watcher_wake_;
   std::condition_variable parked_wake_;
   bool has_watcher_ = false;
+  /// What the program is blocked on, if anything.
+  const Outcome* awaited_ = nullptr;
   Index parked_ = 0;
   Index in_kernels_ = 0;
   Index threads_wanted_;

@@ -2,6 +2,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <deque>
 
@@ -144,6 +145,8 @@ class MpiTransport final : public Transport {
   std::vector<int> finished_;
 };
 
+std::atomic<bool> world_is_open = false;
+
 bool mpi_is_finalised() {
   int finalised = 0;
   MPI_Finalized(&finalised);
@@ -158,10 +161,11 @@ void start_mpi() {
   } else {
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     // Not with the session: MPI cannot start twice, and a program may run several in turn.
-    // After a failure the launcher ends the others, which may be waiting for this rank.
+    // After a failure, or an exit from inside a session, the launcher ends the others, which may be
+    // waiting for this rank.
     on_exit(
         [](int status, void* /*unused*/) {
-          if (status == 0 && !mpi_is_finalised()) MPI_Finalize();
+          if (status == 0 && !world_is_open && !mpi_is_finalised()) MPI_Finalize();
         },
         nullptr);
   }
@@ -183,12 +187,14 @@ class MpiWorld final : public World {
     MPI_Comm_rank(communicator_, &rank_);
     MPI_Comm_size(communicator_, &size_);
     transport_.emplace(communicator_);
+    world_is_open = true;
   }
   MpiWorld(const MpiWorld&) = delete;
   MpiWorld& operator=(const MpiWorld&) = delete;
   ~MpiWorld() override {
     transport_.reset();
     MPI_Comm_free(&communicator_);
+    world_is_open = false;
   }
 
   Rank size() const override { return size_; }

@@ -26,3 +26,7 @@ add_mpi_test(RanksWithDifferentOpsRefuseToStart 3 2 "rank 1 on [^\n]* has other 
 add_mpi_test(ASkippedCollectiveCallIsAnError 3 0 "rank 1 did not make this call.*rank 1 did not make"
              mpi_scenarios skipped_call)
 add_mpi_test(SessionsRunInTurnOnAGivenCommunicator 3 0 "2 729000.0\n2 729000.0\n" mpi_scenarios part)
+foreach(ranks 1 2)
+  add_mpi_test(ResidentMemoryStaysWithinTheBudget ${ranks} 0 "1.0 1.0 144000000.0 256000000.0\n"
+               mpi_scenarios budget)
+endforeach()

@@ -1,6 +1,7 @@
 // Programs that only real MPI ranks can put to the test. The first argument names one.
 
 #include <mpi.h>
+#include <sys/resource.h>
 
 #include <cstdio>
 #include <map>
@@ -43,6 +44,21 @@ int skip_a_collective_call() {
   return 0;
 }
 
+/// Streams and spills many times the budget, on more threads than cores.
+int stay_within_the_budget() {
+  constexpr Index budget = Index{128} << 20;
+  const auto program = [] {
+    const Tensor x = uniform({400000, 200}, {.seed = 1});
+    const Tensor stored = keep(full({8000, 8000}, 2.0));
+    print(round(sum(square(x - mean(x))) / x.size() * 12), round(mean(matmul(x.T(), x)) / 1e5),
+          sum(matmul(ones({12000, 1}), ones({1, 12000}))), sum(stored * stored.T()));
+  };
+  const int status = run(0, nullptr, program, {.threads = 6, .memory = budget});
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024 <= budget + (Index{100} << 20) ? status : 3;
+}
+
 int run_on_part_of_the_world() {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
@@ -64,6 +80,7 @@ int main(int /*argc*/, char** argv) {
       {"failure", tegula::fail_on_the_last_rank},
       {"different_ops", tegula::register_different_ops},
       {"skipped_call", tegula::skip_a_collective_call},
+      {"budget", tegula::stay_within_the_budget},
       {"part", tegula::run_on_part_of_the_world}};
   return scenarios.at(argv[1])();
 }

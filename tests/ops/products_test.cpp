@@ -80,17 +80,26 @@ TEST(Matmul, BroadcastsStacksAndTakesVectors) {
   EXPECT_THAT(host(outer(v, array({1, -1}))), ElementsAre(1, -1, 2, -2, 3, -3));
 }
 
+/// A constant matrix that the product reads as it is stored, or transposed.
+Tensor constant(Index rows, Index columns, double value, DType dtype, bool transposed) {
+  if (transposed) return keep(full({columns, rows}, value, {dtype})).T();
+  return full({rows, columns}, value, {dtype});
+}
+
 TEST(Matmul, CarriesANaNThatMeetsAZero) {
-  const Session session;
-  for (const Shape& size :
-       std::vector<Shape>{{1, 5, 9}, {9, 5, 1}, {7, 3, 9}, {2, 2, 2}, {13, 1, 9}}) {
-    const Tensor nans = keep(full({size[1], size[0]}, NAN));
-    const Tensor nothing = keep(zeros({size[1], size[2]}));
-    SCOPED_TRACE(to_string(size));
-    EXPECT_THAT(host(matmul(nans.T(), nothing)), Each(IsNan()));
-    EXPECT_THAT(host(matmul(keep(nans.T()), nothing)), Each(IsNan()));
-    EXPECT_THAT(host(matmul(keep(nothing.T()), nans)), Each(IsNan()));
-    EXPECT_THAT(host(matmul(keep(nothing.T()), keep(nans.T()).T())), Each(IsNan()));
+  const Session session({.threads = 1});
+  for (const DType dtype : {DType::float64, DType::float32}) {
+    for (const Index m : {1, 2, 7, 13, 16, 33}) {
+      for (const Index n : {1, 2, 3, 9, 12, 17}) {
+        for (int variant = 0; variant < 16; ++variant) {
+          const Index k = (variant & 8) != 0 ? 1 : 5;
+          const bool nan_on_left = (variant & 4) != 0;
+          const Tensor a = constant(m, k, nan_on_left ? NAN : 0, dtype, (variant & 2) != 0);
+          const Tensor b = constant(k, n, nan_on_left ? 0 : NAN, dtype, (variant & 1) != 0);
+          EXPECT_THAT(host(matmul(a, b)), Each(IsNan())) << m << " by " << n << ", " << variant;
+        }
+      }
+    }
   }
 }
 
