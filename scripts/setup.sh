@@ -28,7 +28,7 @@ packages_of() {
       demo) echo dataset-fashion-mnist ;;
       test) echo libgmock-dev libgtest-dev librapidcheck-dev python3-numpy python3-scipy ;;
       python) echo python3-venv ;;
-      bench) echo libopenblas0-serial libscalapack-openmpi-dev libstarpu-dev time ;;
+      bench) echo libopenblas-serial-dev libscalapack-openmpi-dev libstarpu-dev time ;;
       lint) echo clang-format clang-tidy git shellcheck ;;
       fuzz) echo clang libclang-rt-dev ;;
       *) fail "no package group is named $group" ;;
