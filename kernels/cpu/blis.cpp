@@ -15,10 +15,10 @@ std::optional<arch_t> best_kernel() {
     return BLIS_ARCH_SKX;
   }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-#ifdef BLIS_CONFIG_ZEN3
-    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("vaes")) return BLIS_ARCH_ZEN3;
+#ifdef BLIS_CONFIG_ZEN2
+    if (__builtin_cpu_is("amd")) return BLIS_ARCH_ZEN2;
 #endif
-    if (!__builtin_cpu_is("amd")) return BLIS_ARCH_HASWELL;
+    return BLIS_ARCH_HASWELL;
   }
 #endif
   return std::nullopt;

@@ -12,6 +12,8 @@ std::optional<Index> tile_option() { return Graph::current().settings().tile; }
 
 Rank session_ranks() { return Graph::current().settings().ranks; }
 
+Index session_capacity() { return Graph::current().settings().capacity; }
+
 Grid default_grid(const Shape& shape) { return {shape, choose_tile(shape, tile_option())}; }
 
 std::uint64_t next_seed() { return Graph::current().next_seed(); }

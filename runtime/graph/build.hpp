@@ -29,6 +29,9 @@ std::optional<Index> tile_option();
 /// For ops that address ranks. No cut and no bit may depend on it.
 Rank session_ranks();
 
+/// The most bytes that the ranks' budgets and spill folders could hold.
+Index session_capacity();
+
 /// The grid for a value that has no operand to take its cuts from.
 Grid default_grid(const Shape& shape);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -15,6 +16,7 @@ struct GraphSettings {
   Rank ranks = 1;
   std::optional<Index> tile{};
   std::vector<void (*)(Window&)> passes{};
+  Index capacity = std::numeric_limits<Index>::max();
 };
 
 /// Gathers the nodes that a program makes, and hands them on in windows. Any thread may call it.

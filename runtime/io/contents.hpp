@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <tegula/enums.hpp>
-#include <tegula/files.hpp>
+#include <tegula/file_options.hpp>
 
 #include "io/byte_stream.hpp"
 

@@ -63,6 +63,13 @@ Cuts choose_cuts(const Factor& a, const Factor& b) {
   return {even_cut(a.rows(), side), even_cut(b.columns(), side), even_cut(a.columns(), side)};
 }
 
+/// Up to a quarter of a symmetric product waits to be read as the other triangle. That must not
+/// keep a product that is far larger than its factor, such as an outer one, from streaming.
+bool can_hold_mirrored_tiles(const Factor& a) {
+  constexpr Index small_side = 2048;
+  return a.rows() <= std::max(small_side, 4 * a.columns());
+}
+
 Tensor cut_factor(Factor factor, Shape tile, Index rows, Index columns) {
   tile[factor.row_axis()] = rows;
   tile[factor.column_axis()] = columns;
@@ -144,7 +151,8 @@ Tensor multiply_factors(Factor a, Factor b) {
   shape[ndim - 1] = b.columns();
   tile[ndim - 2] = cuts.m;
   tile[ndim - 1] = cuts.n;
-  const bool symmetric = ndim == 2 && a.transposed != b.transposed && cuts.m == cuts.n &&
+  const bool symmetric = ndim == 2 && can_hold_mirrored_tiles(a) && a.transposed != b.transposed &&
+                         cuts.m == cuts.n &&
                          TensorAccess::node(a.tensor) == TensorAccess::node(b.tensor);
   Step step{&product_op(),
             a.tensor.dtype(),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <sstream>
 
@@ -105,6 +106,20 @@ double crowding(const RankProfile& own, const std::vector<RankProfile>& profiles
   return threads / static_cast<double>(own.cores.size());
 }
 
+/// Takes every machine's spill folder to have as much room as this one's.
+Index capacity_of(const Cluster& cluster, const std::string& spill_dir) {
+  double bytes = 0;
+  int machines = 0;
+  for (const RankFacts& rank : cluster.ranks) {
+    bytes += static_cast<double>(rank.budget);
+    machines = std::max(machines, rank.machine + 1);
+  }
+  std::error_code no_folder;
+  const auto disk = std::filesystem::space(spill_dir, no_folder);
+  if (!no_folder) bytes += static_cast<double>(disk.available) * machines;
+  return static_cast<Index>(std::min(bytes, 0x1p62));
+}
+
 }  // namespace
 
 Cluster share_machines(const std::vector<RankProfile>& profiles) {
@@ -154,6 +169,7 @@ Agreement agree(World& world, const Options& given) {
   const Rank own = world.own_ranks().front();
   compare(profiles, own == manager_rank && !options.quiet.value_or(false));
   const Cluster& cluster = agreement.cluster = share_machines(profiles);
+  agreement.graph.capacity = capacity_of(cluster, agreement.spill_dir);
   const auto threads_of = [&cluster](std::size_t rank) { return cluster.ranks[rank].threads; };
   agreement.may_spin =
       crowding(profiles[static_cast<std::size_t>(own)], profiles, threads_of) < 1.001;

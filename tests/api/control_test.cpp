@@ -26,6 +26,7 @@ TEST(Budgets, LetTallMatricesAndOuterProductsStream) {
     EXPECT_NEAR(sum(square(x - mean(x))).item<double>() / 4e6, 1.0 / 12, 0.001);
     const Tensor u = keep(ones({3000, 1}));
     EXPECT_EQ(sum(matmul(u, u.T() + 1)).item<double>(), 18e6);
+    EXPECT_EQ(sum(matmul(u, u.T())).item<double>(), 9e6);
     for (const RankStats& rank : session.finish().per_rank)
       EXPECT_LE(rank.peak_bytes, 8 * mebibyte);
   }

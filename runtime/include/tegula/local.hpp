@@ -57,7 +57,8 @@ Tensor from_local(Session& session, const Shape& shape,
 /// Fills each rank's blocks, which may overlap or leave gaps, from rank 0's `x`.
 template <class Element>
 void to_local(Session& session, Tensor x, const std::vector<Block<Element>>& blocks) {
-  detail::to_local(session, std::move(x), dtype_of<Element>(), detail::raw_blocks(blocks));
+  Tensor source = std::move(x);
+  detail::to_local(session, std::move(source), dtype_of<Element>(), detail::raw_blocks(blocks));
 }
 
 }  // namespace tegula

@@ -8,7 +8,7 @@ namespace tegula {
 
 /// The matrix product. A vector is a row on the left and a column on the right; axes before the
 /// last two are stacks, and broadcast. A transposed operand costs nothing, and `matmul(x.T(), x)`
-/// computes one triangle.
+/// computes one triangle, unless the result is far larger than `x`.
 Tensor matmul(Tensor a, Tensor b);
 
 /// Sums products over the last `axes` axes of `a` and the first of `b`.

@@ -1,6 +1,3 @@
-#include <unistd.h>
-
-#include <filesystem>
 #include <tegula/elementwise.hpp>
 #include <tegula/files.hpp>
 #include <tegula/manipulation.hpp>
@@ -15,26 +12,17 @@
 namespace tegula {
 namespace {
 
-/// The most that the ranks could hold with a machine like this one each, and its spill folder.
-double room_for_values() {
-  std::error_code error;
-  const auto disk = std::filesystem::space(std::filesystem::temp_directory_path(error), error);
-  const auto memory = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
-  return memory * session_ranks() + (error ? 0 : static_cast<double>(disk.available));
-}
-
 /// A few lines of coordinates can describe a matrix of any size.
 void require_room_for_dense_form(const Source& source) {
   const io::Contents& contents = source.contents;
   if (!contents.layout.market.coordinate) return;
   const Index bytes = element_count(contents.shape) * size_of(contents.layout.dtype);
-  const double room = room_for_values();
-  if (static_cast<double>(bytes) <= room) return;
+  const Index room = session_capacity();
+  if (bytes <= room) return;
   refuse(
       "{}: tensors are dense, and shape {} would take {} ({} bytes); memory and spill space "
       "hold at most {}",
-      source.name, to_string(contents.shape), describe_size(bytes), bytes,
-      describe_size(static_cast<Index>(room)));
+      source.name, to_string(contents.shape), describe_size(bytes), bytes, describe_size(room));
 }
 
 void require_fit(const Source& shard, const Source& first, const LoadOptions& options) {
