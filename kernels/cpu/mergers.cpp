@@ -55,13 +55,13 @@ void merge_positions(const Partials& out, const Partials& left, const Partials& 
     const Index a_place = places[1][i];
     const Index b_place = places[2][i];
     // Without short circuits, so that the loop has no branch.
-    const bool a_is_nan = is_nan(a);
-    const bool b_is_nan = is_nan(b);
-    const bool a_beats = Beats{}(a, b);
-    const bool b_beats = Beats{}(b, a);
-    const bool a_wins = a_beats | (a_is_nan & !b_is_nan);
-    const bool b_wins = b_beats | (b_is_nan & !a_is_nan);
-    const bool take_b = b_wins | (!a_wins & (b_place < a_place));
+    const int a_is_nan = is_nan(a);
+    const int b_is_nan = is_nan(b);
+    const int a_beats = Beats{}(a, b);
+    const int b_beats = Beats{}(b, a);
+    const int a_wins = a_beats | (a_is_nan & ~b_is_nan);
+    const int b_wins = b_beats | (b_is_nan & ~a_is_nan);
+    const int take_b = b_wins | (~a_wins & static_cast<int>(b_place < a_place));
     values[0][i] = take_b ? b : a;
     places[0][i] = take_b ? b_place : a_place;
   }

@@ -3,12 +3,12 @@
 #include <ostream>
 
 #include <tegula/print.hpp>
-#include <tegula/session.hpp>
 
 #include "api/excerpt.hpp"
 #include "api/number_text.hpp"
 #include "api/standard_output.hpp"
 #include "base/fail.hpp"
+#include "graph/graph.hpp"
 
 namespace tegula {
 namespace detail {
@@ -33,7 +33,8 @@ std::string Printout::take_text() {
 
 void Printout::write() {
   const std::string text = take_text();
-  synchronize();
+  // Text alone hands no nodes on, which would make every named value exist whole.
+  Graph::current().wait_for_submitted();
   write_standard_output(text);
 }
 

@@ -10,15 +10,8 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 
-NodePtr delivery_node(Tensor value, std::shared_ptr<void> destination) {
-  return TensorAccess::take(deliver(std::move(value), std::move(destination)));
-}
-
-Bytes read_bytes(Tensor value, std::shared_ptr<Outcome> (Graph::*demand)(NodePtr)) {
-  const auto bytes = std::make_shared<Bytes>(static_cast<std::size_t>(step_of(value).bytes()));
-  Graph& graph = Graph::current();
-  graph.wait(*(graph.*demand)(delivery_node(std::move(value), {bytes, bytes->data()})));
-  return std::move(*bytes);
+std::shared_ptr<Bytes> room_for(const Step& step) {
+  return std::make_shared<Bytes>(static_cast<std::size_t>(step.bytes()));
 }
 
 template <class Element>
@@ -31,12 +24,22 @@ Element first_of(const Bytes& bytes) {
 }  // namespace
 
 std::shared_ptr<Outcome> Tensor::start_read(std::shared_ptr<void> destination) const {
-  return Graph::current().demand(delivery_node(*this, std::move(destination)));
+  return Graph::current().demand(TensorAccess::take(deliver(*this, std::move(destination))));
 }
 
-Bytes Tensor::to_bytes() const { return read_bytes(*this, &Graph::demand); }
+Bytes Tensor::to_bytes() const {
+  const auto bytes = room_for(step_of(*this));
+  detail::wait_for(*start_read({bytes, bytes->data()}));
+  return std::move(*bytes);
+}
 
-Bytes read_aside(Tensor value) { return read_bytes(std::move(value), &Graph::demand_aside); }
+Bytes read_aside(Step step) {
+  const auto bytes = room_for(step);
+  detail::wait_for(*Graph::current().demand_aside([&] {
+    return deliver(make_node(std::move(step)), {bytes, bytes->data()});
+  }));
+  return std::move(*bytes);
+}
 
 Scalar Tensor::item() const {
   require_one_element();

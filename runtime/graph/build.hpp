@@ -57,9 +57,8 @@ void add_effect(Tensor work, std::unique_ptr<Effect> effect);
 /// Waits until earlier effects have committed, and throws what kept one from it.
 void wait_for_effects();
 
-/// Waits for one value, leaving pending nodes that it does not need where they are. For a function
-/// that must learn something from the ranks, such as a file's shape, before it can return.
-/// `value` must depend on no tensor that the user has seen.
-std::vector<std::byte> read_aside(Tensor value);
+/// Waits for a value with no inputs, apart from the program's own nodes, whose windows stay as they
+/// are. For a function that must learn something from the ranks before it can return.
+std::vector<std::byte> read_aside(Step step);
 
 }  // namespace tegula

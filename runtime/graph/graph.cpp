@@ -2,29 +2,15 @@
 
 #include <algorithm>
 #include <atomic>
-#include <unordered_set>
 
 #include "base/fail.hpp"
+#include "graph/recipe.hpp"
 #include "graph/window_cut.hpp"
 
 namespace tegula {
 namespace {
 
 std::atomic<Graph*> current_graph = nullptr;
-
-int recipe_length_of(const Node& node) {
-  constexpr int longest_recipe = 16;
-  const OpKind kind = node.step->op->kind;
-  if (kind == OpKind::compute) return 0;
-  int longest_input = 0;
-  Index remembered_bytes = 0;
-  for (const NodePtr& input : node.inputs) {
-    longest_input = std::max(longest_input, input->recipe_length);
-    if (!input->is_recipe()) remembered_bytes += input->step->bytes();
-  }
-  const bool worth_it = kind == OpKind::view || is_small_beside(remembered_bytes, *node.step);
-  return worth_it && longest_input < longest_recipe ? longest_input + 1 : 0;
-}
 
 }  // namespace
 
@@ -84,11 +70,11 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
   if (captured_ == nullptr && pending_weight_ >= window_weight) {
     const Index before = pending_weight_;
     submit(take_oldest(choose_cut(pending_)), nullptr, {});
-    keep_pace(lock, before - pending_weight_);
+    keep_pace(lock, before - pending_weight_, submit_marker());
   }
   step.origin = origin_;
   NodePtr node = new_node(std::move(step), std::move(inputs));
-  node->recipe_length = recipe_length_of(*node);
+  node->recipe = recipe_of(*node);
   if (captured_ != nullptr) return captured_->emplace_back(std::move(node));
   for (const NodePtr& input : node->inputs) ++input->uses;
   pending_weight_ += weight_of(*node);
@@ -154,10 +140,9 @@ void Graph::submit(Window window, NodePtr sink, Demand last, bool cancel) {
   backend_->submit(std::move(submission));
 }
 
-void Graph::keep_pace(Lock& lock, Index weight) {
-  milestones_.push_back({new_outcome(), weight});
+void Graph::keep_pace(Lock& lock, Index weight, std::shared_ptr<Outcome> reached) {
+  milestones_.push_back({std::move(reached), weight});
   weight_under_way_ += weight;
-  submit({}, nullptr, {.outcome = milestones_.back().reached});
   while (weight_under_way_ > 2 * window_weight) {
     const Milestone oldest = std::move(milestones_.front());
     milestones_.pop_front();
@@ -169,25 +154,25 @@ void Graph::keep_pace(Lock& lock, Index weight) {
   }
 }
 
-std::shared_ptr<Outcome> Graph::demand(NodePtr sink) {
-  const Lock lock = lock_open();
+std::shared_ptr<Outcome> Graph::submit_marker() {
   auto outcome = new_outcome();
-  submit(take_oldest(pending_.size()), std::move(sink), {.outcome = outcome});
+  submit({}, nullptr, {.outcome = outcome});
   return outcome;
 }
 
-std::shared_ptr<Outcome> Graph::demand_aside(NodePtr sink) {
+std::shared_ptr<Outcome> Graph::demand(NodePtr sink) {
+  Lock lock = lock_open();
+  const Index weight = pending_weight_;
+  auto outcome = new_outcome();
+  submit(take_oldest(pending_.size()), std::move(sink), {.outcome = outcome});
+  if (weight > 0) keep_pace(lock, weight, outcome);
+  return outcome;
+}
+
+std::shared_ptr<Outcome> Graph::demand_aside(const std::function<Tensor()>& build) {
   const Lock lock = lock_open();
-  std::unordered_set<const Node*> needed{sink.get()};
-  Window window;
-  for (std::size_t i = pending_.size(); i-- > 0;) {
-    if (!needed.contains(pending_[i].get())) continue;
-    for (const NodePtr& input : pending_[i]->inputs) needed.insert(input.get());
-    pending_weight_ -= weight_of(*pending_[i]);
-    window.nodes.push_back(std::move(pending_[i]));
-  }
-  std::erase(pending_, nullptr);
-  std::reverse(window.nodes.begin(), window.nodes.end());
+  Window window{capture(origin_, build)};
+  NodePtr sink = window.nodes.back();
   auto outcome = new_outcome();
   submit(std::move(window), std::move(sink), {.outcome = outcome});
   return outcome;
@@ -200,7 +185,7 @@ void Graph::add_effect(NodePtr sink, std::unique_ptr<Effect> effect) {
   const Index weight = std::max(pending_weight_, least_weight);
   effects_under_way_ = true;
   submit(take_oldest(pending_.size()), std::move(sink), {.effect = std::move(effect)});
-  keep_pace(lock, weight);
+  keep_pace(lock, weight, submit_marker());
 }
 
 void Graph::wait(const Outcome& outcome) {
@@ -216,9 +201,15 @@ void Graph::wait(const Outcome& outcome) {
 
 void Graph::wait_for_effects() {
   Lock lock = lock_open();
-  if (!std::exchange(effects_under_way_, false)) return;
-  const auto outcome = new_outcome();
-  submit({}, nullptr, {.outcome = outcome});
+  if (!effects_under_way_) return;
+  lock.unlock();
+  wait_for_submitted();
+}
+
+void Graph::wait_for_submitted() {
+  Lock lock = lock_open();
+  effects_under_way_ = false;
+  const auto outcome = submit_marker();
   lock.unlock();
   wait(*outcome);
 }

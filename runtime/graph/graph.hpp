@@ -45,13 +45,15 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   /// Hands on all pending nodes, and has every tile of `sink` made.
   std::shared_ptr<Outcome> demand(NodePtr sink);
-  /// The same, but hands on only the nodes that `sink` needs.
-  std::shared_ptr<Outcome> demand_aside(NodePtr sink);
+  /// The same for the nodes that `build` makes, which read no others. Pending nodes stay.
+  std::shared_ptr<Outcome> demand_aside(const std::function<Tensor()>& build);
   void add_effect(NodePtr sink, std::unique_ptr<Effect> effect);
 
   /// These block, and throw the first failure that the program has not seen.
   void wait(const Outcome& outcome);
   void wait_for_effects();
+  /// Leaves pending nodes where they are, whereas `synchronize` hands them on first.
+  void wait_for_submitted();
   void synchronize();
   void cancel();
 
@@ -64,7 +66,9 @@ class Graph : public std::enable_shared_from_this<Graph> {
   /// Runs the passes and submits the window, with `last` after the demands of its held values.
   void submit(Window window, NodePtr sink, Demand last, bool cancel = false);
   /// Blocks while the manager is far behind, so that an endless loop runs in bounded memory.
-  void keep_pace(Lock& lock, Index weight);
+  void keep_pace(Lock& lock, Index weight, std::shared_ptr<Outcome> reached);
+  /// Settles when all that has been submitted is done.
+  std::shared_ptr<Outcome> submit_marker();
 
   struct Milestone {
     std::shared_ptr<Outcome> reached;

@@ -12,6 +12,14 @@ namespace tegula {
 class Graph;
 using NodePtr = std::shared_ptr<Node>;
 
+/// What computing a value again would take.
+struct Recipe {
+  /// The longest chain of steps; 0 if the value is no recipe.
+  int length = 0;
+  /// Passes over its size, if no tile on the way is cached.
+  double passes = 0;
+};
+
 /// One value of the graph. Until it is submitted, a pass may change how it is made (`step` and
 /// `inputs`), but never its type or grid. Afterwards only a recipe remembers its inputs.
 struct Node {
@@ -21,14 +29,13 @@ struct Node {
   /// Tells the manager that nothing new can read the value.
   ~Node();
 
-  bool is_recipe() const { return recipe_length > 0; }
+  bool is_recipe() const { return recipe.length > 0; }
 
   std::shared_ptr<Graph> graph;
   ValueId id;
   std::shared_ptr<const Step> step;
   std::vector<NodePtr> inputs;
-  /// The longest chain of steps that computing it again would take; 0 if it is no recipe.
-  int recipe_length = 0;
+  Recipe recipe;
   /// How often the program has used it as an operand, in live nodes or dead.
   Index uses = 0;
   bool submitted = false;

@@ -13,6 +13,7 @@ std::vector<NodePtr> Window::rebuild(Node& node, const std::function<Tensor()>& 
   std::vector<NodePtr> added = node.graph->capture(node.step->origin, build);
   node.step = added.back()->step;
   node.inputs = added.back()->inputs;
+  if (!added.back()->is_recipe()) node.recipe = {};
   added.pop_back();
   return added;
 }

@@ -8,7 +8,8 @@ namespace tegula {
 
 Index weight_of(const Node& node) {
   const Step& step = *node.step;
-  if (node.inputs.empty() && step.op->kind == OpKind::compute) {
+  if (step.op->kind != OpKind::compute) return 1;
+  if (node.inputs.empty()) {
     return 1 + std::min(step.bytes() / (32 * kibibyte), window_weight / 2);
   }
   return 1 + std::min(step.bytes() / (16 * mebibyte), window_weight / 64);

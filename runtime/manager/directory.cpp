@@ -27,13 +27,15 @@ TileRecord& Directory::create(Rank rank, Index bytes) {
 
 TileRecord::Copy& Directory::add_copy(TileRecord& tile, Rank rank) {
   last_copy_ = successor(last_copy_);
-  holdings(rank).bytes += tile.bytes;
+  holdings(rank).bytes += tile.bytes + worker_record_bytes;
+  holdings(manager_rank).bytes += manager_record_bytes;
   outbox_.to(rank).outputs.push_back({last_copy_, tile.bytes});
   return tile.copies.emplace_back(TileRecord::Copy{rank, last_copy_, std::nullopt});
 }
 
 void Directory::free_copy(const TileRecord& tile, const TileRecord::Copy& copy) {
-  holdings(copy.rank).bytes -= tile.bytes;
+  holdings(copy.rank).bytes -= tile.bytes + worker_record_bytes;
+  holdings(manager_rank).bytes -= manager_record_bytes;
   if (copy.replica) holdings(copy.rank).replicas.erase(*copy.replica);
   outbox_.to(copy.rank).frees.push_back(copy.id);
 }

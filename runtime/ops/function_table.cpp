@@ -92,6 +92,7 @@ void Function::check_call(std::size_t positional, const std::vector<std::string>
 
 Dynamic Function::call(std::vector<Dynamic> positional, Keywords keywords) const {
   std::vector<std::string> names;
+  names.reserve(keywords.size());
   for (const auto& keyword : keywords) names.push_back(keyword.first);
   check_call(positional.size(), names);
 

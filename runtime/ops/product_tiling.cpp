@@ -45,7 +45,7 @@ class ProductTiler {
   /// How many partial sums a long contraction into few tiles is split into. By shape alone.
   Index split_chains() const {
     constexpr Index most_chains = 64;
-    constexpr Index room_for_partial_sums = 96 * mebibyte;
+    constexpr Index room_for_partial_sums = 40 * mebibyte;
     const Index chains =
         std::min({most_chains, room_for_partial_sums / std::max<Index>(1, step_.bytes()),
                   depth_ / std::max<Index>(depth_ < 8 ? 2 : 4, grid_.tile_count())});

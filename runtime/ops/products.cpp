@@ -158,6 +158,10 @@ Tensor multiply_factors(Factor a, Factor b) {
             a.tensor.dtype(),
             {std::move(shape), tile},
             {packed(Product{a.transposed, b.transposed, symmetric})}};
+  // An outer product, or nearly one, costs no more to make again than to read back.
+  constexpr Index thin = 16;
+  step.is_cheap = !symmetric && a.columns() <= std::min(thin, cuts.k) &&
+                  a.tensor.size() + b.tensor.size() <= step.grid.elements() / 4;
   Tensor left = cut_factor(std::move(a), tile, cuts.m, cuts.k);
   if (symmetric) b.tensor = left;
   Tensor right = cut_factor(std::move(b), tile, cuts.k, cuts.n);

@@ -31,6 +31,11 @@ double seconds_in(std::chrono::steady_clock::duration time) {
   return std::chrono::duration<double>(time).count();
 }
 
+/// The manager has records of every rank's tiles, and ranks hold about equally many.
+Index record_bytes_at(Rank rank, Index ranks) {
+  return worker_record_bytes + (rank == manager_rank ? manager_record_bytes * ranks : 0);
+}
+
 std::unique_ptr<Manager> manager_for(Rank rank, const Agreement& agreement) {
   if (rank != manager_rank) return nullptr;
   // The cap keeps the manager's records within the fixed allowance beside the budget.
@@ -56,7 +61,8 @@ Engine::Engine(Rank rank, World& world, const Agreement& agreement)
       may_spin_(agreement.may_spin),
       spill_file_(agreement.spill_dir),
       driver_({rank, agreement.cluster[rank].threads, agreement.cluster[rank].budget,
-               !agreement.spill_dir.empty(), agreement.options.policies},
+               !agreement.spill_dir.empty(), agreement.options.policies,
+               record_bytes_at(rank, world.size())},
               manager_for(rank, agreement), transport_, services()),
       threads_wanted_(agreement.cluster[rank].threads),
       last_activity_(Clock::now()) {

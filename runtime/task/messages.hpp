@@ -22,6 +22,11 @@ enum class Cause : std::uint64_t { none, cancelled, first_fault };
 /// A tile of at most this size is sent without asking its receiver first.
 constexpr Index small_tile_bytes = 2048;
 
+/// About what the records of one tile take, on its worker and on the manager. With small tiles they
+/// outweigh the elements, so they count towards the budget.
+constexpr Index worker_record_bytes = 320;
+constexpr Index manager_record_bytes = 512;
+
 enum class OrderKind : std::uint8_t {
   run,      ///< Run a kernel.
   send,     ///< Send the one input to `peer`, where it is the copy named by the one argument.

@@ -53,6 +53,13 @@ void Worker::admit_all() {
   }
 }
 
+Index Worker::bytes_for_records() const {
+  // So much is part of the fixed allowance beside the budget, and covers the look-ahead.
+  constexpr Index allowed = 40 * mebibyte;
+  const auto tiles = static_cast<Index>(store_.copy_count());
+  return std::max<Index>(0, tiles * settings_.record_bytes - allowed);
+}
+
 Index Worker::bytes_to_admit(Job& job) const {
   job.inherits = can_inherit(job);
   Index bytes = job.order.scratch;
@@ -71,7 +78,7 @@ bool Worker::make_room(Job& job, Index bytes) {
   const bool comes_anyway =
       job.order.kind == OrderKind::receive && !job.order.is_object && bytes <= small_tile_bytes;
   if (bytes == 0 || comes_anyway) return true;
-  const Index budget = settings_.budget;
+  const Index budget = settings_.budget - bytes_for_records();
   const auto excess = [&] { return store_.charged() + scratch_ + bytes - budget; };
   if (excess() > 0 && settings_.may_spill && spill_error_.empty()) {
     // What admitted jobs have reserved mostly comes back, so only the rest is reason to spill.
@@ -120,10 +127,13 @@ void Worker::reject(Job& job, Index bytes) {
       advice =
           fmt::format("{}; free some space there, choose another --spill-dir, or raise --memory",
                       std::exchange(spill_error_, ""));
+    } else if (bytes_for_records() > settings_.budget / 2) {
+      advice = fmt::format("most of it is the records of {} small tiles, so choose a larger --tile",
+                           store_.copy_count());
     } else if (!settings_.may_spill) {
       advice = "raise --memory, allow spilling with --spill-dir, or choose a smaller --tile";
     }
-    const Index needed = store_.charged() + bytes;
+    const Index needed = store_.charged() + bytes_for_records() + bytes;
     cause = report_fault(
         ErrorKind::failed,
         fmt::format("out of memory: the work needs at least {} ({} bytes) at once, but the budget "

@@ -15,6 +15,8 @@ struct WorkerSettings {
   Index budget = 0;
   bool may_spill = false;
   std::shared_ptr<const Policies> policies{};
+  /// What this rank spends on records for each tile that it holds.
+  Index record_bytes = worker_record_bytes;
 };
 
 struct WorkerCounts {
@@ -69,6 +71,8 @@ class Worker {
 
   // admission.cpp: the budget.
   void admit_all();
+  /// What the tiles' records take of it.
+  Index bytes_for_records() const;
   Index bytes_to_admit(Job& job) const;
   /// False if the job has to wait.
   bool make_room(Job& job, Index bytes);

@@ -32,6 +32,34 @@ TEST(Budgets, LetTallMatricesAndOuterProductsStream) {
   }
 }
 
+TEST(Budgets, LetANamedOuterProductAndALongChainStream) {
+  const Session session({.memory = 64 * mebibyte, .spill_dir = "none"});
+  const Tensor outer_product = matmul(ones({6000, 1}), full({1, 6000}, 2.0));
+  EXPECT_EQ(sum(outer_product).item<double>(), 72e6);
+  EXPECT_EQ(max(outer_product).item<double>(), 2);
+  Tensor x = zeros({6000, 6000});
+  for (int i = 0; i < 70; ++i) x = std::move(x) + 1;
+  const Tensor total = sum(std::move(x));
+  EXPECT_EQ(total.item<double>(), 70 * 36e6);
+}
+
+TEST(Budgets, NeverMakeRecomputingExplode) {
+  const auto tasks_under = [](Index memory) {
+    Session session({.memory = memory, .tile = 128});
+    Tensor u = ones({512, 512});
+    for (int i = 0; i < 7; ++i) u = roll(u, {1}, {Shape{0}}) + roll(u, {-1}, {Shape{0}});
+    EXPECT_EQ(sum(u).item<double>(), 512 * 512 * 128);
+    return session.finish().tasks;
+  };
+  EXPECT_LT(tasks_under(mebibyte), 4 * tasks_under(gibibyte));
+}
+
+TEST(Budgets, CountTheRecordsOfTinyTiles) {
+  const Session session({.memory = 8 * mebibyte, .spill_dir = "none", .tile = 1});
+  const Tensor x = keep(ones({500, 500}));
+  EXPECT_THAT(error_of(synchronize), HasSubstr("choose a larger --tile"));
+}
+
 TEST(Budgets, SpillWhatDoesNotFitAndLeaveNoFile) {
   const testing::TemporaryFolder folder;
   Session session({.memory = 4 * mebibyte, .spill_dir = folder.path(), .tile = 200});

@@ -137,6 +137,19 @@ TEST(Matmul, ComputesOneTriangleOfASymmetricProduct) {
   EXPECT_EQ(half, whole);
 }
 
+TEST(ChainOrder, SeesTheSameWindowsOnAnyRankCount) {
+  const testing::TemporaryFolder folder;
+  const auto saved = [&](Index ranks, int filler) {
+    const Session session({.threads = 1, .local_ranks = ranks});
+    Tensor product = matmul(uniform({16, 16}, {.seed = 1}), uniform({16, 16}, {.seed = 2}));
+    for (int i = 0; i < filler; ++i) zeros({1});
+    // Only several ranks have to ask each other who sees the folder.
+    save(folder / "r.npy", matmul(std::move(product), uniform({16, 1}, {.seed = 3})));
+    return load(folder / "r.npy").to_bytes();
+  };
+  for (int filler = 1014; filler < 1024; ++filler) EXPECT_EQ(saved(1, filler), saved(2, filler));
+}
+
 TEST(ChainOrder, SavesWorkWithinRoundingWhicheverHandlesLive) {
   Tensor held;
   const auto chain = [&held](bool hold) {

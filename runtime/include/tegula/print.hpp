@@ -27,7 +27,7 @@ class Printout {
 
   /// Waits for the tensors, and leaves the printout empty.
   std::string take_text();
-  /// Waits for all work so far, then writes to standard output.
+  /// Waits for the work that has started, then writes to standard output.
   void write();
 
  private:
@@ -39,8 +39,8 @@ class Printout {
 }  // namespace detail
 
 /// Writes tensors, shapes, strings and numbers to standard output, with spaces between them, and
-/// ends the line. It first waits for all work so far, so it follows earlier saves and throws their
-/// errors. A failed write is an error too.
+/// ends the line. It first waits for the work that has started, so it follows earlier saves and
+/// throws their errors. A failed write is an error too.
 template <class... Values>
 void print(Values... values) {
   detail::Printout printout;

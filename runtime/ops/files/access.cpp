@@ -27,8 +27,8 @@ std::vector<FileAccess> FileAccess::probe(const std::vector<io::FileId>& files, 
   for (const io::FileId& file : files) pack(ids, file);
   const Index count = std::ssize(files);
   const std::vector<std::byte> seen =
-      read_aside(make_node({&probe_op, DType::boolean, Grid({ranks, count}, {1, count}),
-                            Attributes{packed(io::ProbeFiles{for_writing, ids})}}));
+      read_aside({&probe_op, DType::boolean, Grid({ranks, count}, {1, count}),
+                  Attributes{packed(io::ProbeFiles{for_writing, ids})}});
   for (std::size_t file = 0; file < files.size(); ++file) {
     for (Rank rank = 1; rank < ranks; ++rank) {
       if (seen[static_cast<std::size_t>(rank) * files.size() + file] != std::byte{0}) {

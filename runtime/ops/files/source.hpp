@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include <tegula/tensor.hpp>
+
 #include "io/contents.hpp"
 #include "io/file_versions.hpp"
 #include "ops/files/access.hpp"
