@@ -48,6 +48,7 @@ void pack(Words& words, T value) {
 template <class T>
 Words packed(const T& value) {
   Words words;
+  words.reserve(8);
   pack(words, value);
   return words;
 }

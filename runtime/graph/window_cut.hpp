@@ -9,7 +9,7 @@
 namespace tegula {
 
 /// The weight of pending nodes at which some go on as a window.
-constexpr Index window_weight = 1024;
+constexpr Index window_weight = 512;
 
 /// 1 for a small node, and more for one that stands for much work or holds host memory.
 Index weight_of(const Node& node);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -22,10 +24,13 @@ class Outbox {
 
   /// Calls `send(rank, batch)` for each batch that holds something.
   void drain(const auto& send) {
+    // Rank 0's own batch goes last, so that the others can start on theirs meanwhile.
+    std::sort(started_.begin(), started_.end(), std::greater<>());
     for (const Rank rank : started_) {
       const auto index = static_cast<std::size_t>(rank);
       is_started_[index] = 0;
-      send(rank, std::exchange(batches_[index], {}));
+      send(rank, std::as_const(batches_[index]));
+      batches_[index].clear();
     }
     started_.clear();
   }

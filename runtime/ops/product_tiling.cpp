@@ -31,17 +31,37 @@ class ProductTiler {
   Tile make(Index wanted) {
     if (const Index chains = split_chains(); chains > 1) {
       make_all_from_partial_sums(chains, wanted);
-      return std::move(wanted_);
+    } else {
+      make_side_by_side(wanted);
     }
-    const Index tile = std::min(wanted, mirror_of(wanted));
-    Tile sum;
-    for (Index k = 0; k < depth_; ++k)
-      sum = add_term(std::move(sum), tile, k, k + 1 == depth_, false);
-    deliver(tile, std::move(sum), wanted);
     return std::move(wanted_);
   }
 
  private:
+  /// The tiles from `first` up to `end` that are computed rather than mirrored.
+  std::vector<Index> computed_tiles(Index first, Index end) const {
+    std::vector<Index> tiles;
+    for (Index tile = first; tile < std::min(end, grid_.tile_count()); ++tile) {
+      if (tile <= mirror_of(tile)) tiles.push_back(tile);
+    }
+    return tiles;
+  }
+
+  /// One long chain would fill the look-ahead and leave the other ranks idle, so those of several
+  /// tiles advance together.
+  void make_side_by_side(Index wanted) {
+    const Index together = depth_ > 16 ? 8 : 1;
+    const Index first = std::min(wanted, mirror_of(wanted)) / together * together;
+    const std::vector<Index> tiles = computed_tiles(first, first + together);
+    Tiles sums(tiles.size());
+    for (Index k = 0; k < depth_; ++k) {
+      for (std::size_t i = 0; i < tiles.size(); ++i) {
+        sums[i] = add_term(std::move(sums[i]), tiles[i], k, k + 1 == depth_, false);
+      }
+    }
+    for (std::size_t i = 0; i < tiles.size(); ++i) deliver(tiles[i], std::move(sums[i]), wanted);
+  }
+
   /// How many partial sums a long contraction into few tiles is split into. By shape alone.
   Index split_chains() const {
     constexpr Index most_chains = 64;
@@ -57,10 +77,7 @@ class ProductTiler {
   /// lets more ranks than chains work, and keeps rounding errors small.
   void make_all_from_partial_sums(Index chains, Index wanted) {
     constexpr Index terms_per_chain = 16;
-    std::vector<Index> tiles;
-    for (Index tile = 0; tile < grid_.tile_count(); ++tile) {
-      if (tile <= mirror_of(tile)) tiles.push_back(tile);
-    }
+    const std::vector<Index> tiles = computed_tiles(0, grid_.tile_count());
     std::vector<Tile> totals(tiles.size());
     for (Index first = 0, end = 0; first < depth_; first = end) {
       // The last round takes the remainder too, so that every chain has a term.

@@ -183,6 +183,7 @@ void Tiler::store(TiledValue& value, Index tile, const Tile& planned, Index read
     if (value.counts_reads_of(*reader.value)) reads = add_reads(reads, reads_by(reader, tile));
   }
   if (reads <= reads_done && !keeps_spent_tiles(value)) return;
+  if (value.tiles.bucket_count() == 0) value.tiles.reserve(2);
   const auto [slot, is_new] =
       value.tiles.emplace(tile, TiledValue::Slot{planned, reads - reads_done});
   if (is_new && value.recomputable)

@@ -9,7 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Index look_ahead_per_rank = 2048;
+/// Further would only push the tasks' records out of the cache.
+constexpr Index look_ahead_per_thread = 512;
 constexpr std::size_t tasks_per_report = 256;
 /// A run of tiny tasks is broken for a poll no more often than this.
 constexpr auto poll_interval = 20us;
@@ -39,7 +40,10 @@ Index record_bytes_at(Rank rank, Index ranks) {
 std::unique_ptr<Manager> manager_for(Rank rank, const Agreement& agreement) {
   if (rank != manager_rank) return nullptr;
   // The cap keeps the manager's records within the fixed allowance beside the budget.
-  const Index look_ahead = look_ahead_per_rank * std::min<Index>(agreement.cluster.size(), 32);
+  constexpr Index most_threads = 128;
+  Index threads = 0;
+  for (const RankFacts& facts : agreement.cluster.ranks) threads += facts.threads;
+  const Index look_ahead = look_ahead_per_thread * std::clamp<Index>(threads, 2, most_threads);
   return std::make_unique<Manager>(agreement.cluster, agreement.options.policies, look_ahead);
 }
 

@@ -70,18 +70,14 @@ void RankDriver::serve_manager() {
   for (const auto& [from, report] : reports_) manager_->receive(from, report);
   reports_.clear();
   if (manager_->can_advance()) manager_->advance();
-  std::optional<Batch> own;
-  manager_->outbox().drain([&](Rank to, Batch batch) {
+  manager_->outbox().drain([&](Rank to, const Batch& batch) {
     if (to == rank_) {
-      own = std::move(batch);
+      worker_.receive(batch);
     } else {
       send(to, encode(batch));
     }
   });
-  if (own) {
-    worker_.receive(std::move(*own));
-    serve_worker();
-  }
+  serve_worker();
   if (auto effect = manager_->retire()) services_.commit(std::move(effect));
 }
 

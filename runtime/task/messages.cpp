@@ -67,6 +67,15 @@ void read_message(WordSpan message, const auto& transfer) {
 
 }  // namespace
 
+void Batch::clear() {
+  orders.clear();
+  inputs.clear();
+  outputs.clear();
+  arguments.clear();
+  frees.clear();
+  raises.clear();
+}
+
 Words encode(const Batch& batch) {
   return write_message(Channel::batch, [&](auto& archive) { transfer_batch(archive, batch); });
 }

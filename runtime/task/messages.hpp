@@ -67,6 +67,9 @@ struct Batch {
   std::vector<TaskNumber> raises;
   /// Tasks up to this number are not to start.
   TaskNumber cancel_through{};
+
+  /// Keeps the arrays' memory for the next batch.
+  void clear();
 };
 
 /// What `raises` adds to a task's importance.

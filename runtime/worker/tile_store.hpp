@@ -44,6 +44,14 @@ class TileStore {
   void check_invariants() const;
 
  private:
+  /// Ids that are made together are looked up together, so short runs stay side by side.
+  struct RunHash {
+    std::size_t operator()(CopyId id) const {
+      const auto number = static_cast<std::size_t>(id);
+      return SpreadHash{}(number / 8) * 8 + number % 8;
+    }
+  };
+
   double eviction_score(const TileCopy& copy, TaskNumber now) const;
   void set_idle(TileCopy& copy, bool idle);
   void leave_memory(TileCopy& copy);
@@ -51,7 +59,7 @@ class TileStore {
   std::shared_ptr<const Policies> policies_;
   Instructions& out_;
   BufferPool pool_;
-  tsl::robin_map<CopyId, TileCopy*, SpreadHash> copies_;
+  tsl::robin_map<CopyId, TileCopy*, RunHash> copies_;
   std::deque<TileCopy> records_;
   std::vector<TileCopy*> unused_;
   /// In memory and unpinned.

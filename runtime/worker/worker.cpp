@@ -10,24 +10,22 @@ namespace tegula {
 Worker::Worker(WorkerSettings settings)
     : settings_(std::move(settings)), store_(settings_.budget, settings_.policies, out_) {}
 
-void Worker::receive(Batch batch) {
+void Worker::receive(const Batch& batch) {
   cancel_through_ = std::max(cancel_through_, batch.cancel_through);
-  const std::vector<CopyId> frees = std::move(batch.frees);
-  const std::vector<TaskNumber> raises = std::move(batch.raises);
-  if (!batch.orders.empty()) open(std::move(batch));
-  for (const CopyId id : frees) {
+  if (!batch.orders.empty()) open(batch);
+  for (const CopyId id : batch.frees) {
     TileCopy& copy = store_[id];
     copy.freed = true;
     store_.update(copy);
   }
-  for (const TaskNumber number : raises) raise(number);
+  for (const TaskNumber number : batch.raises) raise(number);
   admit_all();
 }
 
-void Worker::open(Batch batch) {
+void Worker::open(const Batch& batch) {
   OpenBatch& opened = batches_.emplace_back();
   opened.position = std::prev(batches_.end());
-  opened.arguments = std::move(batch.arguments);
+  opened.arguments = batch.arguments;
   opened.unfinished = batch.orders.size();
   opened.jobs.reserve(batch.orders.size());
   opened.uses.resize(batch.inputs.size());

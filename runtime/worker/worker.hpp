@@ -36,7 +36,7 @@ class Worker {
  public:
   explicit Worker(WorkerSettings settings);
 
-  void receive(Batch batch);
+  void receive(const Batch& batch);
   /// A message of `Channel::peer`.
   void receive(Rank from, WordSpan message);
   void shipped(Job& job);
@@ -59,7 +59,7 @@ class Worker {
 
  private:
   // worker.cpp: the life of a job.
-  void open(Batch batch);
+  void open(const Batch& batch);
   void raise(TaskNumber number);
   void become_readable(TileCopy& copy);
   void become_ready(Job& job);

@@ -129,7 +129,7 @@ class Managers : public ::testing::Test {
   Batch next_batch() {
     while (manager.can_advance()) manager.advance();
     Batch taken;
-    manager.outbox().drain([&](Rank /*rank*/, Batch batch) { taken = std::move(batch); });
+    manager.outbox().drain([&](Rank /*rank*/, const Batch& batch) { taken = batch; });
     return taken;
   }
 

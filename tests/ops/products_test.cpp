@@ -2,6 +2,7 @@
 
 #include <tegula/tegula.hpp>
 
+#include "graph/window_cut.hpp"
 #include "tests/support/checks.hpp"
 
 namespace tegula {
@@ -139,15 +140,17 @@ TEST(Matmul, ComputesOneTriangleOfASymmetricProduct) {
 
 TEST(ChainOrder, SeesTheSameWindowsOnAnyRankCount) {
   const testing::TemporaryFolder folder;
-  const auto saved = [&](Index ranks, int filler) {
+  const auto saved = [&](Index ranks, Index filler) {
     const Session session({.threads = 1, .local_ranks = ranks});
     Tensor product = matmul(uniform({16, 16}, {.seed = 1}), uniform({16, 16}, {.seed = 2}));
-    for (int i = 0; i < filler; ++i) zeros({1});
+    for (Index i = 0; i < filler; ++i) zeros({1});
     // Only several ranks have to ask each other who sees the folder.
     save(folder / "r.npy", matmul(std::move(product), uniform({16, 1}, {.seed = 3})));
     return load(folder / "r.npy").to_bytes();
   };
-  for (int filler = 1014; filler < 1024; ++filler) EXPECT_EQ(saved(1, filler), saved(2, filler));
+  for (Index filler = window_weight - 10; filler < window_weight; ++filler) {
+    EXPECT_EQ(saved(1, filler), saved(2, filler));
+  }
 }
 
 TEST(ChainOrder, SavesWorkWithinRoundingWhicheverHandlesLive) {
