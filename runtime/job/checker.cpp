@@ -161,8 +161,9 @@ class Checker {
       const bool is_pythons = last.fallback && last.name == call.keywords.front();
       (is_pythons ? call.function : call.builtin) = nullptr;
     }
-    const Function& callee = call.builtin != nullptr ? *call.builtin : *call.function;
-    callee.check_call(call.operands.size() - call.keywords.size(), call.keywords);
+    if (const Function* callee = call.builtin != nullptr ? call.builtin : call.function) {
+      callee->check_call(call.operands.size() - call.keywords.size(), call.keywords);
+    }
   }
 
   [[noreturn]] static void refuse_method(std::string_view method) {

@@ -27,7 +27,7 @@ void Agenda::finish_task(Goal& goal) {
 }
 
 void Agenda::settle_if_finished(Goal& goal) {
-  if (goal.is_tiled && goal.unfinished_tasks == 0 && goal.demand.outcome) {
+  if (goal.is_tiled && goal.unfinished_tasks == 0 && !goal.waits_its_turn && goal.demand.outcome) {
     goal.demand.outcome->settle(goal.failure);
   }
 }

@@ -21,6 +21,8 @@ struct Goal {
   Index next_tile = 0;
   bool is_tiled = false;
   Index unfinished_tasks = 0;
+  /// An earlier goal made some of its tiles, so it is not done before that one is.
+  bool waits_its_turn = false;
   bool awaited = false;
   bool cancelled = false;
   FailurePtr failure{};

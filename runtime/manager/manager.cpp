@@ -100,6 +100,7 @@ void Manager::tile_next(Goal& goal) {
   const bool wanted =
       value.held || !value.readers.empty() || goal.demand.outcome || goal.demand.effect;
   if (wanted && !goal.failure && goal.next_tile < value.how->grid.tile_count()) {
+    goal.waits_its_turn = goal.waits_its_turn || value.made.contains(goal.next_tile);
     goal_being_tiled_ = &goal;
     const FailurePtr failure = tiler_.make(value, goal.next_tile++);
     goal_being_tiled_ = nullptr;

@@ -110,7 +110,9 @@ Dynamic Function::call(std::vector<Dynamic> positional, Keywords keywords) const
       bound[positions].as<Sequence>()->items.push_back(std::move(positional[i]));
     }
   }
-  for (auto& [keyword, value] : keywords) bound[position_of(*this, keyword)] = std::move(value);
+  for (auto& keyword : keywords) {
+    bound[position_of(*this, keyword.first)] = std::exchange(keyword.second, None{});
+  }
   return body(*this, bound);
 }
 

@@ -28,6 +28,8 @@ bool is_done(MPI_Request& request) {
   return done != 0;
 }
 
+// That checker knows neither persistent requests nor those that a test completes.
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
 class MpiTransport final : public Transport {
  public:
   explicit MpiTransport(MPI_Comm communicator) : communicator_(communicator) {
@@ -144,6 +146,7 @@ class MpiTransport final : public Transport {
   std::vector<Pending> pending_;
   std::vector<int> finished_;
 };
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 std::atomic<bool> world_is_open = false;
 

@@ -155,6 +155,21 @@ TEST_F(Managers, SendTasksAheadOfTheirInputsButNoFurtherThanTheLookAhead) {
   EXPECT_EQ(next_batch().orders.size(), 8U);
 }
 
+TEST_F(Managers, HoldBackADemandWhoseTasksAnEarlierOneSent) {
+  demand(1, 2);
+  const Batch batch = next_batch();
+  const auto again = std::make_shared<Outcome>(std::weak_ptr<Graph>());
+  Submission submission;
+  submission.demands.push_back({ValueId{1}, again});
+  manager.submit(std::move(submission));
+  EXPECT_TRUE(next_batch().orders.empty());
+  manager.retire();
+  EXPECT_FALSE(again->settled());
+  finish(batch);
+  manager.retire();
+  EXPECT_TRUE(again->settled());
+}
+
 TEST_F(Managers, TileWhatIsAwaitedFirstAndRaiseWhatItDependsOn) {
   demand(1, 1);
   demand(2, 1000000);
