@@ -19,7 +19,7 @@ struct GraphSettings {
   Index capacity = std::numeric_limits<Index>::max();
 };
 
-/// Gathers the nodes that a program makes, and hands them on in windows. Any thread may call it.
+/// Gathers the nodes that a program makes, and hands them on in windows.
 class Graph : public std::enable_shared_from_this<Graph> {
  public:
   /// Makes a graph and makes it the current one.

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <fstream>
+#include <mutex>
 #include <thread>
 
 #include <tegula/tegula.hpp>
@@ -131,12 +132,17 @@ TEST_F(Sessions, RunALongLoopInBoundedMemory) {
   EXPECT_EQ(max(x).item<double>(), 3000);
 }
 
-TEST_F(Sessions, ServeSeveralThreadsOfTheProgram) {
+TEST_F(Sessions, ServeThreadsThatTakeTurnsAndWaitTogether) {
   const Session session({.threads = 2, .tile = 4, .local_ranks = 2});
   std::atomic<int> right = 0;
-  const auto count = [&right](double value) {
-    for (int i = 0; i < 20; ++i)
-      right += sum(full({9, 3}, value) + i).item<double>() == 27 * (value + i);
+  std::mutex turn;
+  const auto count = [&](double value) {
+    for (int i = 0; i < 20; ++i) {
+      std::unique_lock lock(turn);
+      auto total = sum(full({9, 3}, value) + i).to_vector_async<double>();
+      lock.unlock();
+      right += total.get()[0] == 27 * (value + i);
+    }
   };
   std::thread other(count, 1);
   count(2);

@@ -37,7 +37,7 @@ struct Stats {
 };
 
 /// The runtime, for a program that owns `main`. Every rank makes one; rank 0 alone makes tensors.
-/// A process has one session at a time.
+/// A process has one session at a time, and one thread at a time may use its tensors.
 class Session {
  public:
   /// Uses MPI if a launcher started the program or MPI is initialised, and otherwise threads.
