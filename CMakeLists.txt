@@ -29,10 +29,8 @@ tegula_layer(job runtime/job)
 tegula_library()
 target_compile_definitions(tegula_session PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/launcher/CMakeLists.txt)
-  add_subdirectory(launcher)
-endif()
-include(cmake/install.cmake OPTIONAL)
+add_subdirectory(launcher)
+include(cmake/install.cmake)
 
 if(TEGULA_TESTS)
   enable_testing()

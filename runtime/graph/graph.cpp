@@ -56,11 +56,6 @@ void Graph::set_origin(Origin origin) {
   origin_ = origin;
 }
 
-NodePtr Graph::new_node(Step step, std::vector<NodePtr> inputs) {
-  last_id_ = successor(last_id_);
-  return std::make_shared<Node>(shared_from_this(), last_id_, std::move(step), std::move(inputs));
-}
-
 NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
   Lock lock = lock_open();
   for (const NodePtr& input : inputs) {
@@ -73,7 +68,9 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
     keep_pace(lock, before - pending_weight_, submit_marker());
   }
   step.origin = origin_;
-  NodePtr node = new_node(std::move(step), std::move(inputs));
+  last_id_ = successor(last_id_);
+  auto node =
+      std::make_shared<Node>(shared_from_this(), last_id_, std::move(step), std::move(inputs));
   node->recipe = recipe_of(*node);
   if (captured_ != nullptr) return captured_->emplace_back(std::move(node));
   for (const NodePtr& input : node->inputs) ++input->uses;

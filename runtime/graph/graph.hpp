@@ -36,8 +36,6 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void set_origin(Origin origin);
 
   NodePtr add(Step step, std::vector<NodePtr> inputs);
-  /// A node that is not pending.
-  NodePtr new_node(Step step, std::vector<NodePtr> inputs);
   /// For a pass: the nodes that `build` makes, none of which becomes pending.
   std::vector<NodePtr> capture(Origin origin, const std::function<Tensor()>& build);
   /// Called when a submitted node that was held goes away.

@@ -4,11 +4,6 @@
 
 namespace tegula {
 
-NodePtr Window::helper_for(const Node& reader, Step step, std::vector<NodePtr> inputs) {
-  step.origin = reader.step->origin;
-  return reader.graph->new_node(std::move(step), std::move(inputs));
-}
-
 std::vector<NodePtr> Window::rebuild(Node& node, const std::function<Tensor()>& build) {
   std::vector<NodePtr> added = node.graph->capture(node.step->origin, build);
   node.step = added.back()->step;

@@ -12,9 +12,6 @@ struct Window {
   /// Inputs come before their readers.
   std::vector<NodePtr> nodes;
 
-  /// A new node for a pass to put into `nodes`, before `reader`. It is no recipe.
-  static NodePtr helper_for(const Node& reader, Step step, std::vector<NodePtr> inputs);
-
   /// Has `node` made in another way, which `build` writes with ordinary tensor calls; its last node
   /// has the type and grid of `node`. Returns the others, to be put before `node`.
   static std::vector<NodePtr> rebuild(Node& node, const std::function<Tensor()>& build);
