@@ -21,3 +21,11 @@ find_library(BLIS_LIBRARY blis HINTS /usr/lib/${arch}/blis-serial REQUIRED)
 add_library(tegula_blis INTERFACE IMPORTED)
 target_include_directories(tegula_blis INTERFACE ${BLIS_INCLUDE_DIR})
 target_link_libraries(tegula_blis INTERFACE ${BLIS_LIBRARY})
+
+# LAPACK likewise, as the reference archive. It calls BLIS, and its symbols stay inside the library.
+find_library(LAPACKE_ARCHIVE liblapacke.a REQUIRED)
+find_library(LAPACK_ARCHIVE liblapack.a HINTS /usr/lib/${arch}/lapack REQUIRED)
+find_library(FORTRAN_RUNTIME NAMES libgfortran.so.5 gfortran REQUIRED)
+add_library(tegula_lapack INTERFACE IMPORTED)
+target_link_libraries(tegula_lapack INTERFACE ${LAPACKE_ARCHIVE} ${LAPACK_ARCHIVE} tegula_blis
+                      ${FORTRAN_RUNTIME})

@@ -24,7 +24,8 @@ function(tegula_library)
   add_library(tegula SHARED)
   add_library(tegula::tegula ALIAS tegula)
   target_link_libraries(tegula PRIVATE ${layers})
-  target_link_options(tegula PRIVATE LINKER:-Bsymbolic-functions)
+  target_link_options(tegula PRIVATE LINKER:-Bsymbolic-functions
+                      LINKER:--exclude-libs,liblapacke.a:liblapack.a)
   target_compile_features(tegula PUBLIC cxx_std_20)
   target_include_directories(tegula PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>

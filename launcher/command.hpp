@@ -37,8 +37,15 @@ class Command {
   virtual int execute(const Options& options) = 0;
 };
 
-std::unique_ptr<Command> make_run_command();
-std::unique_ptr<Command> make_functions_command();
+/// By name.
+std::vector<std::unique_ptr<Command>>& all_commands();
+void add_command(std::unique_ptr<Command> command);
+
+/// Adds a subcommand: `const CommandEntry<RunCommand> entry;`.
+template <class Kind>
+struct CommandEntry {
+  CommandEntry() { add_command(std::make_unique<Kind>()); }
+};
 
 /// Whether this process is the one that prints: rank 0, or the only one.
 bool is_speaker();

@@ -114,8 +114,7 @@ class FunctionsCommand : public Command {
   bool examples_ = false;
 };
 
+const CommandEntry<FunctionsCommand> entry;
+
 }  // namespace
-
-std::unique_ptr<Command> make_functions_command() { return std::make_unique<FunctionsCommand>(); }
-
 }  // namespace tegula::launcher

@@ -1,12 +1,11 @@
 #include <CLI/CLI.hpp>
-#include <array>
+
 #include <cstdio>
 
 #include "api/standard_output.hpp"
 #include "base/fail.hpp"
 #include "base/settings.hpp"
 #include "launcher/command.hpp"
-#include "transport/launch.hpp"
 
 namespace tegula::launcher {
 namespace {
@@ -14,7 +13,8 @@ namespace {
 constexpr const char* runtime_group = "Runtime options";
 constexpr const char* footer =
     "A runtime option beats TEGULA_<NAME> in the environment, which beats the --config file.\n"
-    "Exit status: 0 done; 1 the job failed while running; 2 bad usage or input.";
+    "Exit status: 0 done; 1 the job failed while running; 2 bad usage or input;\n"
+    "75 stopped on a signal, with a checkpoint saved.";
 
 void add_argument(CLI::App& app, const Argument& argument) {
   CLI::Option* option = nullptr;
@@ -84,9 +84,8 @@ int dispatch(int argc, char** argv) {
   std::vector<std::optional<std::string>> option_texts(option_specs().size());
   add_runtime_options(app, option_texts);
 
-  const std::array commands{make_run_command(), make_functions_command()};
   Command* chosen = nullptr;
-  for (const auto& command : commands) {
+  for (const auto& command : all_commands()) {
     const Usage usage = command->usage();
     CLI::App& subcommand = *app.add_subcommand(usage.name, usage.summary);
     for (const Argument& argument : usage.arguments) add_argument(subcommand, argument);
@@ -112,8 +111,6 @@ int dispatch(int argc, char** argv) {
 }
 
 }  // namespace
-
-bool is_speaker() { return launcher_rank().value_or(0) == 0; }
 
 }  // namespace tegula::launcher
 

@@ -65,8 +65,7 @@ class RunCommand : public Command {
   std::vector<std::string> settings_;
 };
 
+const CommandEntry<RunCommand> entry;
+
 }  // namespace
-
-std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
-
 }  // namespace tegula::launcher

@@ -23,10 +23,12 @@ packages_of() {
         echo ccache cmake g++ ninja-build pkgconf openmpi-bin libopenmpi-dev libblis-serial-dev \
           libboost-dev libboost-context-dev libboost-serialization-dev libcli11-dev libfmt-dev \
           libhwloc-dev libhwy-dev librandom123-dev libtomlplusplus-dev libxxhash-dev \
-          libfast-float-dev libisal-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
+          libfast-float-dev libisal-dev liblapack-dev liblapacke-dev \
+          nlohmann-json3-dev robin-map-dev zlib1g-dev
         ;;
       demo) echo dataset-fashion-mnist ;;
       test) echo libgmock-dev libgtest-dev librapidcheck-dev python3-numpy python3-scipy ;;
+      cluster) echo chromium iproute2 procps slurm-client slurmctld slurmd ;;
       python) echo python3-venv ;;
       bench) echo libopenblas-serial-dev libscalapack-openmpi-dev libstarpu-dev time ;;
       lint) echo clang-format clang-tidy git shellcheck ;;

@@ -30,7 +30,11 @@ std::size_t typing_distance(std::string_view a, std::string_view b) {
 Error::Error(ErrorKind kind, const std::string& message, std::uint32_t origin)
     : std::runtime_error(message), kind_(kind), origin_(origin) {}
 
-int Error::exit_status() const { return kind_ == ErrorKind::bad_input ? 2 : 1; }
+int Error::exit_status() const {
+  constexpr int try_again = 75;  // EX_TEMPFAIL
+  if (kind_ == ErrorKind::stopped) return try_again;
+  return kind_ == ErrorKind::bad_input ? 2 : 1;
+}
 
 void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args arguments) {
   throw Error(kind, fmt::vformat(format, arguments));

@@ -23,8 +23,13 @@ enum class OpId : std::uint16_t {};
 using Origin = std::uint32_t;
 
 template <class Id>
+constexpr Id advanced(Id id, std::int64_t steps) {
+  return static_cast<Id>(static_cast<std::uint64_t>(id) + static_cast<std::uint64_t>(steps));
+}
+
+template <class Id>
 constexpr Id successor(Id id) {
-  return static_cast<Id>(static_cast<std::uint64_t>(id) + 1);
+  return advanced(id, 1);
 }
 
 /// Ids often come in runs or step by a power of two, which would crowd an open hash table.

@@ -62,7 +62,7 @@ void offer(Options& options, Text text, Text source) {
   if (!(options.*Field)) options.*Field = std::move(value);
 }
 
-constexpr std::array<OptionSpec, 10> specs{{
+constexpr std::array<OptionSpec, 13> specs{{
     {"threads", "N", "Compute threads per rank (default: its share of the cores)",
      offer<&Options::threads, read_thread_count>},
     {"memory", "SIZE", "Memory per rank, such as 256MiB or 4G (default: its share of the node's)",
@@ -78,6 +78,12 @@ constexpr std::array<OptionSpec, 10> specs{{
     {"device", "KIND", "Where kernels run: cpu or auto (default: cpu)",
      offer<&Options::device, read_device>},
     {"stats", "FILE", "Write statistics as JSON at the end", offer<&Options::stats, read_text>},
+    {"trace", "FILE", "Write a Perfetto trace of all ranks at the end",
+     offer<&Options::trace, read_text>},
+    {"report", "FILE", "Write an HTML page on the run at the end",
+     offer<&Options::report, read_text>},
+    {"stall-timeout", "SECONDS", "End the job when a rank is silent for so long (default: 300)",
+     offer<&Options::stall_timeout, read_seconds>},
     {"quiet", "", "Show no progress bar and no warnings", offer<&Options::quiet, read_switch>},
     {"config", "FILE", "Read these options from a TOML file", offer<&Options::config, read_text>},
 }};
@@ -114,8 +120,9 @@ toml::table parse_config(const std::string& path) {
 std::string text_of(const toml::node& value, Text source) {
   if (const auto* text = value.as_string()) return text->get();
   if (const auto* number = value.as_integer()) return std::to_string(number->get());
+  if (const auto* number = value.as_floating_point()) return fmt::format("{:#}", number->get());
   if (const auto* truth = value.as_boolean()) return truth->get() ? "true" : "false";
-  refuse("{}: the value must be a string, a whole number, true or false", source);
+  refuse("{}: the value must be a string, a number, true or false", source);
 }
 
 void read_config(Options& options, const std::string& path) {
@@ -140,6 +147,16 @@ void read_config(Options& options, const std::string& path) {
 
 }  // namespace
 
+double read_seconds(Text text, Text source) {
+  constexpr double longest = 1e9;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  if (error != std::errc{} || end != text.end() || !(seconds > 0 && seconds <= longest)) {
+    refuse("{}: '{}' is not a positive number of seconds", source, text);
+  }
+  return seconds;
+}
+
 std::span<const OptionSpec> option_specs() { return specs; }
 
 Options complete_options(Options given) {
@@ -148,6 +165,7 @@ Options complete_options(Options given) {
   if (given.tile) read_tile(std::to_string(*given.tile), "tile");
   if (given.memory) read_size(std::to_string(*given.memory), "memory");
   if (given.device) read_device(*given.device, "device");
+  if (given.stall_timeout) read_seconds(fmt::to_string(*given.stall_timeout), "stall_timeout");
   read_environment(given);
   if (given.config) read_config(given, *given.config);
   return given;

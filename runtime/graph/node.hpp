@@ -39,6 +39,8 @@ struct Node {
   /// How often the program has used it as an operand, in live nodes or dead.
   Index uses = 0;
   bool submitted = false;
+  /// The passes have seen it already, as part of a compiled function.
+  bool is_optimised = false;
   /// Something outside its window can read it: a handle, a later node, or a recipe that is held.
   bool held = false;
   /// Scratch for whoever walks a window: how many of its live nodes read this one.

@@ -29,4 +29,11 @@ struct Cluster {
   const RankFacts& operator[](Rank rank) const { return ranks[static_cast<std::size_t>(rank)]; }
 };
 
+/// How many tasks and transfers may be unfinished.
+Index look_ahead_for(const Cluster& cluster);
+/// How many of them the manager places before it sends its batches.
+Index tasks_per_turn(const Cluster& cluster, Index look_ahead);
+/// What a rank spends on records for each tile that it holds.
+Index record_bytes_at(Rank rank, Index ranks);
+
 }  // namespace tegula

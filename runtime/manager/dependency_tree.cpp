@@ -1,5 +1,7 @@
 #include "manager/dependency_tree.hpp"
 
+#include <algorithm>
+
 namespace tegula {
 
 bool DependencyTree::is_open(TaskRef task) const {
@@ -28,6 +30,15 @@ void DependencyTree::close(Ticket ticket) {
   task.number = {};
   task.step.reset();
   unused_.push_back(ticket);
+}
+
+std::vector<const OpenTask*> DependencyTree::open_tasks() const {
+  std::vector<const OpenTask*> open;
+  for (const OpenTask& task : tasks_) {
+    if (task.number != TaskNumber{}) open.push_back(&task);
+  }
+  std::sort(open.begin(), open.end(), [](auto* a, auto* b) { return a->number < b->number; });
+  return open;
 }
 
 void DependencyTree::raise_dependencies(Ticket ticket, Outbox& outbox) {

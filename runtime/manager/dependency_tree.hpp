@@ -36,6 +36,8 @@ class DependencyTree {
   OpenTask& operator[](Ticket ticket) { return tasks_[static_cast<std::size_t>(ticket)]; }
 
   Index unfinished() const { return std::ssize(tasks_) - std::ssize(unused_); }
+  /// Oldest first.
+  std::vector<const OpenTask*> open_tasks() const;
   TaskNumber last_number() const { return last_number_; }
 
   /// Tells the workers of every task beneath this one that is not yet awaited.

@@ -16,13 +16,35 @@ void TileRecord::release() noexcept { directory_->release(*this); }
 Directory::Directory(const Cluster& cluster, Outbox& outbox)
     : cluster_(cluster), outbox_(outbox), holdings_(cluster.ranks.size()) {}
 
-TileRecord& Directory::create(Rank rank, Index bytes) {
+TileRecord& Directory::new_record(Index bytes) {
   if (unused_.empty()) unused_.push_back(&records_.emplace_back(*this));
   TileRecord& tile = *unused_.back();
   unused_.pop_back();
   tile.bytes = bytes;
+  return tile;
+}
+
+TileRecord& Directory::create(Rank rank, Index bytes) {
+  TileRecord& tile = new_record(bytes);
   add_copy(tile, rank);
   return tile;
+}
+
+TileRecord& Directory::borrow(Tile lender, Rank rank, CopyId id, Index bytes) {
+  TileRecord& tile = new_record(bytes);
+  tile.lender = std::move(lender);
+  tile.copies.push_back({rank, id, std::nullopt});
+  return tile;
+}
+
+CopyId Directory::reserve_ids(Index count) {
+  const CopyId first = successor(last_copy_);
+  last_copy_ = advanced(last_copy_, count);
+  return first;
+}
+
+void Directory::count_unrecorded(Rank rank, Index bytes) {
+  (rank == no_rank ? bytes_everywhere_ : holdings(rank).bytes) += bytes;
 }
 
 TileRecord::Copy& Directory::add_copy(TileRecord& tile, Rank rank) {
@@ -34,6 +56,7 @@ TileRecord::Copy& Directory::add_copy(TileRecord& tile, Rank rank) {
 }
 
 void Directory::free_copy(const TileRecord& tile, const TileRecord::Copy& copy) {
+  if (tile.lender && !copy.replica) return;
   holdings(copy.rank).bytes -= tile.bytes + worker_record_bytes;
   holdings(manager_rank).bytes -= manager_record_bytes;
   if (copy.replica) holdings(copy.rank).replicas.erase(*copy.replica);
@@ -85,12 +108,14 @@ void Directory::move(TileRecord& tile, Rank rank, TaskNumber number) {
       holdings(rank).replicas.erase(*copy.replica);
     }
   }
+  if (tile.copies[0].id != kept) tile.lender = {};
   tile.copies.assign(1, {rank, kept, std::nullopt});
 }
 
 void Directory::release(TileRecord& tile) {
   for (const TileRecord::Copy& copy : tile.copies) free_copy(tile, copy);
   tile.copies.clear();
+  tile.lender = {};
   unused_.push_back(&tile);
 }
 

@@ -40,6 +40,8 @@ class TileRecord final : public PlannedTile {
   /// When placement expects it to exist.
   double ready_at = 0;
   bool is_object = false;
+  /// If set, the first copy is part of a block, which this keeps alive and which frees it.
+  Tile lender;
 
  private:
   void release() noexcept override;
@@ -54,6 +56,12 @@ class Directory {
 
   /// A tile whose first copy is the next output in `rank`'s batch.
   TileRecord& create(Rank rank, Index bytes);
+  /// A tile whose first copy belongs to `lender`.
+  TileRecord& borrow(Tile lender, Rank rank, CopyId id, Index bytes);
+  /// The first of `count` ids in a row, for copies that get no record.
+  CopyId reserve_ids(Index count);
+  /// Counts such copies: `bytes` more at `rank`, or with `no_rank` at every rank.
+  void count_unrecorded(Rank rank, Index bytes);
   /// The copy at `rank`, which is fetched for the task `number` if there is none.
   CopyId fetch(TileRecord& tile, Rank rank, TaskNumber number);
   void move(TileRecord& tile, Rank rank, TaskNumber number);
@@ -61,7 +69,7 @@ class Directory {
 
   /// The rank from which `rank` would fetch the tile.
   const TileRecord::Copy& source_for(const TileRecord& tile, Rank rank) const;
-  Index bytes_at(Rank rank) const { return holdings(rank).bytes; }
+  Index bytes_at(Rank rank) const { return holdings(rank).bytes + bytes_everywhere_; }
   /// Drops the replica that `rank` read longest ago, but none of `spared`. False if there is none.
   bool drop_replica(Rank rank, std::span<const Tile> spared);
 
@@ -73,6 +81,7 @@ class Directory {
 
   Holdings& holdings(Rank rank) { return holdings_[static_cast<std::size_t>(rank)]; }
   const Holdings& holdings(Rank rank) const { return holdings_[static_cast<std::size_t>(rank)]; }
+  TileRecord& new_record(Index bytes);
   TileRecord::Copy& add_copy(TileRecord& tile, Rank rank);
   void free_copy(const TileRecord& tile, const TileRecord::Copy& copy);
 
@@ -82,6 +91,7 @@ class Directory {
   std::deque<TileRecord> records_;
   std::vector<TileRecord*> unused_;
   CopyId last_copy_{};
+  Index bytes_everywhere_ = 0;
 };
 
 }  // namespace tegula

@@ -7,8 +7,6 @@
 namespace tegula {
 namespace {
 
-constexpr Index tasks_per_batch = 256;
-
 FailurePtr word_failure(const OpenTask& task, Rank rank, const Fault& fault) {
   const Step& step = *task.step;
   const Coords tile = step.grid.coords_of(task.tile);
@@ -23,7 +21,7 @@ FailurePtr word_failure(const OpenTask& task, Rank rank, const Fault& fault) {
 Manager::Manager(Cluster cluster, std::shared_ptr<const Policies> policies, Index look_ahead)
     : cluster_(std::move(cluster)),
       look_ahead_(look_ahead),
-      tasks_per_turn_(std::clamp<Index>(look_ahead / 2, 1, tasks_per_batch * cluster_.size())),
+      tasks_per_turn_(tasks_per_turn(cluster_, look_ahead)),
       outbox_(cluster_.size()),
       directory_(cluster_, outbox_),
       placement_(cluster_, directory_, std::move(policies)),
@@ -157,6 +155,7 @@ void Manager::take(const TaskRequest& task, std::span<Tile> outputs) {
   batch.orders.push_back(
       {.number = ref.number,
        .scratch = task.hints.scratch,
+       .flops = static_cast<Index>(task.hints.flops),
        .ticket = ref.ticket,
        .importance = task.hints.importance + (goal.awaited ? awaited_importance : 0),
        .input_count = static_cast<std::uint32_t>(copies.size()),
@@ -172,10 +171,18 @@ void Manager::take(const TaskRequest& task, std::span<Tile> outputs) {
     tile.is_object = i == 0 && task.hints.makes_object;
     outputs[i] = Tile(&tile);
   }
+  if (observer_) tell_observer(open, task.inputs);
+  ++tasks_placed_;
   ++goal.unfinished_tasks;
   allowance_ -= open.weight;
   weight_under_way_ += open.weight;
   seconds_placed_ += choice.seconds;
+}
+
+void Manager::tell_observer(const OpenTask& task, std::span<const Tile> inputs) const {
+  boost::container::small_vector<TaskNumber, 4> producers;
+  for (const Tile& input : inputs) producers.push_back(TileRecord::of(input).producer.number);
+  observer_({task.number, task.rank, *task.step, task.tile, {producers.data(), producers.size()}});
 }
 
 void Manager::move_to(const Tile& tile, Rank rank) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -19,6 +20,16 @@ struct ManagerProgress {
   double fraction = 0;
   Index tasks_finished = 0;
   std::string op;
+};
+
+/// A task as it is sent, for a trace.
+struct PlacedTask {
+  TaskNumber number;
+  Rank rank;
+  const Step& step;
+  Index tile;
+  /// The tasks that make its inputs.
+  std::span<const TaskNumber> producers;
 };
 
 /// Decides what every rank is to do. Holds no threads, sockets or clock: events come in as calls,
@@ -42,6 +53,12 @@ class Manager final : TaskSink {
   /// Call after any event. See `Agenda::retire`.
   std::unique_ptr<Effect> retire() { return agenda_.retire(); }
   FailurePtr take_failure(const Outcome& outcome) { return agenda_.take_failure(outcome); }
+
+  /// Has `observer` called for each task from now on; an empty one ends that.
+  void observe(std::function<void(const PlacedTask&)> observer) { observer_ = std::move(observer); }
+  /// The tasks that have been sent and not reported, oldest first.
+  std::vector<const OpenTask*> unfinished_tasks() const { return tree_.open_tasks(); }
+  Index tasks_placed() const { return tasks_placed_; }
 
   bool idle() const { return agenda_.empty() && inbox_.empty(); }
   /// None while it is idle.
@@ -73,6 +90,7 @@ class Manager final : TaskSink {
   void cancel();
   /// Drops replicas, then cached tiles, until `rank` has room for the task.
   void make_room(Rank rank, const TaskRequest& task);
+  void tell_observer(const OpenTask& task, std::span<const Tile> inputs) const;
   void finish(Ticket ticket);
   /// False if the cause has not been reported yet.
   bool try_to_fail(const FailedTask& failed);
@@ -96,6 +114,8 @@ class Manager final : TaskSink {
   std::map<Cause, KnownFault> faults_;
   std::vector<FailedTask> awaiting_cause_;
 
+  std::function<void(const PlacedTask&)> observer_;
+  Index tasks_placed_ = 0;
   Tiler::Progress tiles_when_idle_;
   double seconds_placed_ = 0;
   double seconds_finished_ = 0;

@@ -9,8 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Further would only push the tasks' records out of the cache.
-constexpr Index look_ahead_per_thread = 512;
 constexpr std::size_t tasks_per_report = 256;
 /// A run of tiny tasks is broken for a poll no more often than this.
 constexpr auto poll_interval = 20us;
@@ -32,19 +30,10 @@ double seconds_in(std::chrono::steady_clock::duration time) {
   return std::chrono::duration<double>(time).count();
 }
 
-/// The manager has records of every rank's tiles, and ranks hold about equally many.
-Index record_bytes_at(Rank rank, Index ranks) {
-  return worker_record_bytes + (rank == manager_rank ? manager_record_bytes * ranks : 0);
-}
-
 std::unique_ptr<Manager> manager_for(Rank rank, const Agreement& agreement) {
   if (rank != manager_rank) return nullptr;
-  // The cap keeps the manager's records within the fixed allowance beside the budget.
-  constexpr Index most_threads = 128;
-  Index threads = 0;
-  for (const RankFacts& facts : agreement.cluster.ranks) threads += facts.threads;
-  const Index look_ahead = look_ahead_per_thread * std::clamp<Index>(threads, 2, most_threads);
-  return std::make_unique<Manager>(agreement.cluster, agreement.options.policies, look_ahead);
+  return std::make_unique<Manager>(agreement.cluster, agreement.options.policies,
+                                   look_ahead_for(agreement.cluster));
 }
 
 }  // namespace

@@ -37,6 +37,8 @@ enum class OrderKind : std::uint8_t {
 struct Order {
   TaskNumber number{};
   Index scratch = 0;
+  /// The tiling rule's estimate, for profiles and the planner.
+  Index flops = 0;
   Ticket ticket{};
   std::int32_t importance = 0;
   std::uint32_t input_count = 0;
@@ -97,7 +99,20 @@ struct Report {
 };
 
 /// A message's first word.
-enum class Channel : Word { batch, report, peer, collective, leaving, stop, farewell };
+enum class Channel : Word {
+  batch,
+  report,
+  peer,
+  plan,
+  launch,
+  runs_done,
+  collective,
+  leaving,
+  stop,
+  farewell,
+  heartbeat,
+  trace
+};
 
 Words encode(const Batch& batch);
 Words encode(const Report& report);

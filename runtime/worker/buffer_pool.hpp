@@ -28,6 +28,7 @@ class BufferPool {
 
   /// Whether a buffer of this size starts on a page and owns its last page whole.
   bool is_paged(Index bytes) const;
+  Index bytes_in_use() const { return in_use_; }
   Index peak_bytes() const { return peak_; }
 
  private:

@@ -53,6 +53,8 @@ class Worker {
   /// Whether another rank may be waiting for this one's answer, or this one for a tile.
   bool has_open_transfers() const { return open_transfers_ > 0; }
   WorkerCounts counts();
+  /// Tiles and scratch that are in memory now.
+  Index bytes_in_use() { return store_.pool().bytes_in_use(); }
   std::size_t copy_count() const { return store_.copy_count(); }
   /// Throws if the books do not balance. Tests call it after every event.
   void check_invariants() const;

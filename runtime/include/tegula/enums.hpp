@@ -30,6 +30,7 @@ enum class ErrorKind : std::uint8_t {
   bad_input,  ///< The program, an option or a file is wrong. Exit status 2.
   failed,     ///< The work failed while it ran. Exit status 1.
   cancelled,  ///< The work was dropped by `cancel()`. Exit status 1.
+  stopped,    ///< A signal asked for a stop, and a checkpoint was saved. Exit status 75.
 };
 
 /// NumPy's name for the type, such as "float64" or "bool".

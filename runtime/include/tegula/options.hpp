@@ -25,6 +25,9 @@ struct Options {
   std::optional<bool> quiet{};                  ///< No progress bar and no warnings.
   std::optional<std::string> config{};          ///< A TOML file of these options.
   std::shared_ptr<const Policies> policies{};   ///< See <tegula/policies.hpp>.
+  std::optional<double> stall_timeout{};        ///< Seconds of silence after which a rank is lost.
+  std::optional<std::string> trace{};           ///< A Perfetto trace to write at the end.
+  std::optional<std::string> report{};          ///< An HTML page to write at the end.
 };
 
 }  // namespace tegula

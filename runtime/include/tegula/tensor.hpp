@@ -14,6 +14,7 @@
 
 namespace tegula {
 
+struct History;
 struct Node;
 class Outcome;
 
@@ -75,6 +76,8 @@ class Tensor {
   std::shared_ptr<Outcome> start_read(std::shared_ptr<void> destination) const;
 
   std::shared_ptr<Node> node_;
+  /// How it came from tracked values, if it did.
+  std::shared_ptr<const History> history_;
 };
 
 namespace detail {

@@ -1,0 +1,23 @@
+#include "launcher/command.hpp"
+
+#include <algorithm>
+
+#include "transport/launch.hpp"
+
+namespace tegula::launcher {
+
+std::vector<std::unique_ptr<Command>>& all_commands() {
+  static std::vector<std::unique_ptr<Command>> commands;
+  return commands;
+}
+
+void add_command(std::unique_ptr<Command> command) {
+  auto& commands = all_commands();
+  const std::string name = command->usage().name;
+  const auto is_later = [&name](const auto& other) { return other->usage().name > name; };
+  commands.insert(std::find_if(commands.begin(), commands.end(), is_later), std::move(command));
+}
+
+bool is_speaker() { return launcher_rank().value_or(0) == 0; }
+
+}  // namespace tegula::launcher
