@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "graph/submission.hpp"
+
+namespace tegula {
+
+/// A type and cuts.
+struct ValueType {
+  DType dtype = DType::float64;
+  Grid grid;
+
+  bool operator==(const ValueType&) const = default;
+};
+
+struct CompileSettings {
+  /// Run the session's passes over it.
+  bool optimise = true;
+  /// Plan it once and install it on the workers, where its size and the budget allow. Otherwise its
+  /// nodes are tiled anew at each run. The bits are the same.
+  bool replay = true;
+};
+
+/// A function of tensors of fixed types, traced once. It belongs to the current session.
+class CompiledFunction {
+ public:
+  using Body = std::function<std::vector<Tensor>(std::vector<Tensor>)>;
+
+  /// Calls `body` once, on stand-ins, and computes nothing. A read or an effect inside it is refused.
+  /// A tensor from outside that it uses is kept as a constant.
+  CompiledFunction(std::vector<ValueType> inputs, const Body& body, CompileSettings settings = {});
+
+  const std::vector<ValueType>& input_types() const;
+  const std::vector<ValueType>& output_types() const;
+
+  struct Run {
+    std::vector<Tensor> outputs;
+    /// Stands for the whole run, and has no elements: demand it to learn when and how the run ends.
+    Tensor end;
+  };
+  /// Adds one run to the graph, like any op. An input with other cuts is cut anew.
+  Run run(std::vector<Tensor> inputs) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace tegula
