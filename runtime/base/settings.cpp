@@ -165,7 +165,7 @@ Options complete_options(Options given) {
   if (given.tile) read_tile(std::to_string(*given.tile), "tile");
   if (given.memory) read_size(std::to_string(*given.memory), "memory");
   if (given.device) read_device(*given.device, "device");
-  if (given.stall_timeout) read_seconds(fmt::to_string(*given.stall_timeout), "stall_timeout");
+  if (given.stall_timeout) read_seconds(fmt::format("{}", *given.stall_timeout), "stall_timeout");
   read_environment(given);
   if (given.config) read_config(given, *given.config);
   return given;
