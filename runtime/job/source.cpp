@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/origins.hpp"
 #include "base/sizes.hpp"
 
 namespace tegula::job {
@@ -36,6 +37,7 @@ Source::Source(std::string_view text, std::string_view file_name) : file_name_(f
     if (byte != '\n' || previous != '\r') text_ += byte == '\r' ? '\n' : byte;
     previous = byte;
   }
+  explained_origins_ = explain_origins(file_name_, text_);
 }
 
 std::string Source::locate(Position position, std::string_view cause) const {

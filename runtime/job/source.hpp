@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,8 @@ class Source {
  private:
   std::string text_;
   std::string file_name_;
+  /// Lets traces and stall reports name this job's lines.
+  std::shared_ptr<const void> explained_origins_;
 };
 
 /// Whether a byte of UTF-8 goes on with a character that an earlier byte began.
