@@ -13,6 +13,8 @@ Index total_of(std::span<const Index> bytes) {
   return std::accumulate(bytes.begin(), bytes.end(), Index{0});
 }
 
+Index columns_of(const Grid& grid) { return grid.ndim() < 2 ? 1 : grid.counts().back(); }
+
 }  // namespace
 
 Placement::Placement(const Cluster& cluster, const Directory& directory,
@@ -20,34 +22,50 @@ Placement::Placement(const Cluster& cluster, const Directory& directory,
     : cluster_(cluster),
       directory_(directory),
       policies_(std::move(policies)),
+      least_budget_(cluster[0].budget),
       free_at_(cluster.ranks.size()) {
+  for (const RankFacts& rank : cluster.ranks) least_budget_ = std::min(least_budget_, rank.budget);
   for (Index width = 1; width <= cluster.size(); ++width) {
     if (cluster.size() % width == 0) widths_.push_back(width);
   }
 }
 
-Rank Placement::owner_of(const Grid& grid, Index tile) const {
+Index Placement::width_for(Index tiles, Index columns) const {
   const Index ranks = cluster_.size();
-  const Index columns = grid.ndim() < 2 ? 1 : grid.counts().back();
-  if (ranks == 1 || columns == 1) return static_cast<Rank>(tile % ranks);
-  const Index rows = grid.tile_count() / columns;
+  if (ranks == 1 || columns == 1) return 0;
+  if (last_width_.tiles == tiles && last_width_.columns == columns) return last_width_.width;
   // The grid of ranks whose busiest rank has the fewest tiles, and then the squarest one.
   Index best_width = 1;
-  std::pair<Index, Index> least{grid.tile_count() + 1, 0};
+  std::pair<Index, Index> least{tiles + 1, 0};
   for (const Index width : widths_) {
     const Index height = ranks / width;
-    const std::pair cost{ceil_div(rows, height) * ceil_div(columns, width), width + height};
+    const std::pair cost{ceil_div(tiles / columns, height) * ceil_div(columns, width),
+                         width + height};
     if (cost <= least) {
       least = cost;
       best_width = width;
     }
   }
   // Where no grid of ranks shares a few tiles out well, dealing them in turn does.
-  if (10 * least.first > 11 * ceil_div(grid.tile_count(), ranks)) {
-    return static_cast<Rank>(tile % ranks);
-  }
-  return static_cast<Rank>(tile / columns % (ranks / best_width) * best_width +
-                           tile % columns % best_width);
+  if (10 * least.first > 11 * ceil_div(tiles, ranks)) best_width = 0;
+  last_width_ = {tiles, columns, best_width};
+  return best_width;
+}
+
+Rank Placement::owner_of(const Grid& grid, Index tile) const {
+  const Index ranks = cluster_.size();
+  const Index columns = columns_of(grid);
+  const Index width = width_for(grid.tile_count(), columns);
+  if (width == 0) return static_cast<Rank>(tile % ranks);
+  return static_cast<Rank>(tile / columns % (ranks / width) * width + tile % columns % width);
+}
+
+RankLayout Placement::layout_of(const Grid& grid) const {
+  const Index ranks = cluster_.size();
+  const Index columns = columns_of(grid);
+  Index width = width_for(grid.tile_count(), columns);
+  if (width == 0) width = std::min(columns, ranks);
+  return {ceil_div(ranks, width), width, least_budget_};
 }
 
 double Placement::seconds_to_move(Index bytes, Rank from, Rank to) const {
@@ -105,7 +123,13 @@ Rank Placement::earliest_to_finish(const TaskRequest& task, double seconds) {
     }
   };
   for (const Tile& input : task.inputs) {
-    for (const TileRecord::Copy& copy : TileRecord::of(input).copies) consider(copy.rank);
+    // Of a tile that is everywhere, the first copy and the newest stand for the rest.
+    constexpr std::size_t newest = 7;
+    const auto& copies = TileRecord::of(input).copies;
+    consider(copies[0].rank);
+    for (std::size_t i = std::max(copies.size(), newest + 1) - newest; i < copies.size(); ++i) {
+      consider(copies[i].rank);
+    }
   }
   if (is_tiny) return best;
   // A few others in turn, so that the cost does not grow with the rank count.

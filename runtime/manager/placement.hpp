@@ -5,6 +5,7 @@
 
 #include <tegula/policies.hpp>
 
+#include "graph/rank_layout.hpp"
 #include "manager/directory.hpp"
 #include "passes/task_sink.hpp"
 
@@ -18,6 +19,7 @@ class Placement {
 
   /// 2-D block-cyclic over the last two axes.
   Rank owner_of(const Grid& grid, Index tile) const;
+  RankLayout layout_of(const Grid& grid) const;
 
   struct Choice {
     Rank rank;
@@ -33,6 +35,8 @@ class Placement {
     double inputs_ready = 0;
   };
 
+  /// The width of the grid of ranks for so many tiles, or 0 if they are dealt in turn.
+  Index width_for(Index tiles, Index columns) const;
   double seconds_to_move(Index bytes, Rank from, Rank to) const;
   Estimate estimate(const TaskRequest& task, Rank rank) const;
   Rank owner_unless_inputs_are_far(const TaskRequest& task, double seconds) const;
@@ -45,6 +49,13 @@ class Placement {
   std::shared_ptr<const Policies> policies_;
   /// The divisors of the rank count: the widths that a grid of ranks can have.
   std::vector<Index> widths_;
+  /// The last answer of `width_for`, since tasks in a row mostly work on one value.
+  mutable struct {
+    Index tiles = 0;
+    Index columns = 0;
+    Index width = 0;
+  } last_width_;
+  Index least_budget_;
   /// When each rank would be through with its tasks so far.
   std::vector<double> free_at_;
   Rank next_to_try_ = 0;
