@@ -1,0 +1,108 @@
+#include "kernels/cpu/blas.hpp"
+
+#include <blis.h>
+
+namespace tegula::blas {
+namespace {
+
+template <class T>
+obj_t object_of(View<T> a) {
+  obj_t object;
+  bli_obj_create_with_attached_buffer(std::is_same_v<T, float> ? BLIS_FLOAT : BLIS_DOUBLE, a.rows,
+                                      a.columns, a.data, a.row_stride, a.column_stride, &object);
+  return object;
+}
+
+template <class T>
+obj_t scalar_of(T& number) {
+  return object_of(row_major(&number, 1, 1));
+}
+
+template <class T>
+obj_t triangle_of(View<T> a, struc_t structure, Triangle triangle) {
+  obj_t object = object_of(a);
+  bli_obj_set_struc(structure, &object);
+  bli_obj_set_uplo(triangle == Triangle::lower ? BLIS_LOWER : BLIS_UPPER, &object);
+  return object;
+}
+
+/// BLIS 0.9 declares nothing const, so each operand is a local object.
+template <class T>
+void multiply_add(const auto& routine, T alpha, View<T> a, View<T> b, T beta, obj_t c) {
+  obj_t scale = scalar_of(alpha);
+  obj_t left = object_of(a);
+  obj_t right = object_of(b);
+  obj_t kept = scalar_of(beta);
+  routine(&scale, &left, &right, &kept, &c);
+}
+
+template <class T>
+void apply_triangle(const auto& routine, Side side, Triangle triangle, Diagonal diagonal, T alpha,
+                    View<T> a, View<T> b) {
+  if (b.empty()) return;
+  obj_t scale = scalar_of(alpha);
+  obj_t matrix = triangle_of(a, BLIS_TRIANGULAR, triangle);
+  if (diagonal == Diagonal::unit) bli_obj_set_diag(BLIS_UNIT_DIAG, &matrix);
+  obj_t operand = object_of(b);
+  routine(side == Side::left ? BLIS_LEFT : BLIS_RIGHT, &scale, &matrix, &operand);
+}
+
+}  // namespace
+
+template <class T>
+void gemm(Number<T> alpha, View<T> a, View<T> b, Number<T> beta, View<T> c) {
+  if (!c.empty()) multiply_add(bli_gemm, alpha, a, b, beta, object_of(c));
+}
+
+template <class T>
+void gemmt(Triangle triangle, Number<T> alpha, View<T> a, View<T> b, Number<T> beta, View<T> c) {
+  if (!c.empty())
+    multiply_add(bli_gemmt, alpha, a, b, beta, triangle_of(c, BLIS_SYMMETRIC, triangle));
+}
+
+template <class T>
+void gemv(Number<T> alpha, View<T> a, View<T> x, Number<T> beta, View<T> y) {
+  if (!y.empty()) multiply_add(bli_gemv, alpha, a, x, beta, object_of(y));
+}
+
+template <class T>
+void trsm(Side side, Triangle triangle, Diagonal diagonal, Number<T> alpha, View<T> a, View<T> b) {
+  apply_triangle(bli_trsm, side, triangle, diagonal, alpha, a, b);
+}
+
+template <class T>
+void trmm(Side side, Triangle triangle, Diagonal diagonal, Number<T> alpha, View<T> a, View<T> b) {
+  apply_triangle(bli_trmm, side, triangle, diagonal, alpha, a, b);
+}
+
+template <class T>
+void copy(View<T> from, View<T> to) {
+  // In blocks, so that a transposing copy stays in the cache.
+  constexpr Index block = 16;
+  if (to.column_stride != 1) {
+    from = from.transposed();
+    to = to.transposed();
+  }
+  const Index width = from.column_stride == 1 ? to.columns : block;
+  for (Index top = 0; top < to.rows; top += block) {
+    for (Index first = 0; first < to.columns; first += width) {
+      const Index end = std::min(first + width, to.columns);
+      for (Index row = top; row < std::min(top + block, to.rows); ++row) {
+        for (Index column = first; column < end; ++column) to(row, column) = from(row, column);
+      }
+    }
+  }
+}
+
+#define TEGULA_INSTANTIATE_BLAS(T)                                   \
+  template void gemm(T, View<T>, View<T>, T, View<T>);               \
+  template void gemmt(Triangle, T, View<T>, View<T>, T, View<T>);    \
+  template void gemv(T, View<T>, View<T>, T, View<T>);               \
+  template void trsm(Side, Triangle, Diagonal, T, View<T>, View<T>); \
+  template void trmm(Side, Triangle, Diagonal, T, View<T>, View<T>); \
+  template void copy(View<T>, View<T>)
+
+TEGULA_INSTANTIATE_BLAS(float);
+TEGULA_INSTANTIATE_BLAS(double);
+
+}  // namespace tegula::blas
