@@ -9,6 +9,7 @@
 #include "api/standard_output.hpp"
 #include "base/fail.hpp"
 #include "graph/graph.hpp"
+#include "sim/planning.hpp"
 
 namespace tegula {
 namespace detail {
@@ -35,7 +36,7 @@ void Printout::write() {
   const std::string text = take_text();
   // Text alone hands no nodes on, which would make every named value exist whole.
   Graph::current().wait_for_submitted();
-  write_standard_output(text);
+  if (!is_planning()) write_standard_output(text);
 }
 
 }  // namespace detail

@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <cstring>
 
 #include "base/fail.hpp"
 #include "base/half.hpp"
 #include "graph/graph.hpp"
 #include "ops/host_data.hpp"
+#include "sim/planning.hpp"
 
 namespace tegula {
 namespace {
@@ -38,11 +40,18 @@ Bytes read_aside(Step step) {
   detail::wait_for(*Graph::current().demand_aside([&] {
     return deliver(make_node(std::move(step)), {bytes, bytes->data()});
   }));
+  // The ranks of a plan say yes to every question, so all of them see every file.
+  if (is_planning()) std::fill(bytes->begin(), bytes->end(), std::byte{1});
   return std::move(*bytes);
 }
 
 Scalar Tensor::item() const {
   require_one_element();
+  if (is_planning()) {
+    refuse(
+        "a plan computes no values, so it cannot follow a condition on a tensor, or use one as a "
+        "number");
+  }
   const Bytes bytes = to_bytes();
   switch (dtype()) {
     case DType::boolean:

@@ -8,7 +8,7 @@
 
 namespace tegula {
 
-void write_stats(const std::string& path, const Stats& stats) {
+std::string stats_text(const Stats& stats) {
   nlohmann::ordered_json json{{"version", 1},
                               {"ranks", stats.ranks},
                               {"tasks", stats.tasks},
@@ -24,8 +24,12 @@ void write_stats(const std::string& path, const Stats& stats) {
                                 {"peak_bytes", rank.peak_bytes},
                                 {"spilled_bytes", rank.spilled_bytes}});
   }
+  return json.dump(2) + '\n';
+}
+
+void write_stats(const std::string& path, const Stats& stats) {
   std::ofstream file(path);
-  file << json.dump(2) << '\n' << std::flush;
+  file << stats_text(stats) << std::flush;
   if (!file) fail("stats: cannot write {}: {}", path, describe_errno(errno));
 }
 
