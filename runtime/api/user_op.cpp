@@ -7,7 +7,9 @@
 #include "base/fail.hpp"
 #include "base/sizes.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "graph/task_builder.hpp"
+#include "ops/function_table.hpp"
 #include "session/session_access.hpp"
 
 namespace tegula {
@@ -171,6 +173,17 @@ Grid cut_operands(const UserOp& user, std::vector<Tensor>& operands, const Tenso
   return grid_for(result.shape, leading.ndim());
 }
 
+void list_functions(FunctionList& list) {
+  list.add("apply_op(name, operands, parameters=None)",
+           "An op that the program has registered, on a list of tensors.", {},
+           [](const std::string& name, std::vector<Tensor> operands,
+              const std::optional<std::vector<double>>& parameters) {
+             return apply_op(name, std::move(operands), parameters.value_or(std::vector<double>()));
+           });
+}
+
+const Family family{"Users' ops", list_functions};
+
 }  // namespace
 
 void OpCall::require(const OpTile& tile, DType dtype) {
@@ -191,6 +204,7 @@ void register_op(std::string_view name, OpDefinition definition) {
 
 Tensor apply_op(std::string_view name, std::vector<Tensor> operands,
                 const std::vector<double>& parameters) {
+  const Call call("apply_op", std::string(name), operands, parameters);
   const std::size_t position = position_of(name);
   const UserOp& user = user_ops()[position];
   std::vector<TensorType> types;
@@ -208,10 +222,7 @@ Tensor apply_op(std::string_view name, std::vector<Tensor> operands,
             result.dtype,
             cut_operands(user, operands, result),
             {packed(UserTask{position, numbers})}};
-  std::vector<NodePtr> inputs;
-  inputs.reserve(operands.size());
-  for (Tensor& operand : operands) inputs.push_back(TensorAccess::take(std::move(operand)));
-  return add_node(std::move(step), std::move(inputs));
+  return call.returns(make_node(std::move(step), std::move(operands)));
 }
 
 }  // namespace tegula

@@ -1,11 +1,39 @@
 #include "graph/build.hpp"
 
+#include "graph/call.hpp"
 #include "graph/graph.hpp"
+#include "graph/history.hpp"
 
 namespace tegula {
+namespace {
+
+Tensor add_silently(Step step, std::vector<NodePtr> inputs) {
+  // A window may be handed on, and the passes make calls of their own.
+  const Listening silence(nullptr);
+  return TensorAccess::wrap(Graph::current().add(std::move(step), std::move(inputs)));
+}
+
+}  // namespace
 
 Tensor add_node(Step step, std::vector<NodePtr> inputs) {
-  return TensorAccess::wrap(Graph::current().add(std::move(step), std::move(inputs)));
+  Tensor value = add_silently(std::move(step), std::move(inputs));
+  Listening::report_node(value);
+  return value;
+}
+
+Tensor make_node(Step step, std::vector<Tensor> inputs) {
+  std::shared_ptr<Record> dead_end;
+  if (is_tracked(inputs) && !Call::is_within_step()) {
+    const std::string_view name = Call::innermost().empty() ? step.op->name : Call::innermost();
+    dead_end = std::make_shared<Record>(name, nullptr, std::vector{recorded(inputs)});
+  }
+  std::vector<NodePtr> nodes;
+  nodes.reserve(inputs.size());
+  for (Tensor& input : inputs) nodes.push_back(TensorAccess::take(std::move(input)));
+  Tensor value = add_silently(std::move(step), std::move(nodes));
+  if (dead_end) attach(std::move(dead_end), {&value, 1});
+  Listening::report_node(value);
+  return value;
 }
 
 std::optional<Index> tile_option() { return Graph::current().settings().tile; }
@@ -21,6 +49,7 @@ std::uint64_t next_seed() { return Graph::current().next_seed(); }
 void set_origin(Origin origin) { Graph::current().set_origin(origin); }
 
 void add_effect(Tensor work, std::unique_ptr<Effect> effect) {
+  const Listening silence(nullptr);
   Graph::current().add_effect(TensorAccess::take(std::move(work)), std::move(effect));
 }
 

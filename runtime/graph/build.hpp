@@ -12,15 +12,18 @@
 
 namespace tegula {
 
+/// Knows nothing of histories, so gradients take its result for a constant. Prefer `make_node`.
 Tensor add_node(Step step, std::vector<NodePtr> inputs);
 
 /// Adds a node. Move the inputs in: a handle that lingers keeps its value whole in memory.
+/// If an input is tracked and no function with a gradient rule is running, `grad` refuses the node.
+Tensor make_node(Step step, std::vector<Tensor> inputs);
 template <class... Inputs>
 Tensor make_node(Step step, Inputs... inputs) {
-  std::vector<NodePtr> nodes;
-  nodes.reserve(sizeof...(inputs));
-  (nodes.push_back(TensorAccess::take(std::move(inputs))), ...);
-  return add_node(std::move(step), std::move(nodes));
+  std::vector<Tensor> all;
+  all.reserve(sizeof...(inputs));
+  (all.push_back(std::move(inputs)), ...);
+  return make_node(std::move(step), std::move(all));
 }
 
 /// The `--tile` option, if it was given.

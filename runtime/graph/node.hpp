@@ -51,8 +51,11 @@ struct Node {
 struct TensorAccess {
   /// Throws if the tensor holds no value.
   static const NodePtr& node(const Tensor& tensor);
+  /// Drops the history.
   static NodePtr take(Tensor&& tensor);
   static Tensor wrap(NodePtr node);
+  static const std::shared_ptr<const History>& history(const Tensor& x) { return x.history_; }
+  static std::shared_ptr<const History>& history(Tensor& x) { return x.history_; }
 };
 
 inline const Step& step_of(const Tensor& tensor) { return *TensorAccess::node(tensor)->step; }

@@ -23,6 +23,7 @@ const NodePtr& TensorAccess::node(const Tensor& tensor) {
 
 NodePtr TensorAccess::take(Tensor&& tensor) {
   node(tensor);
+  tensor.history_.reset();
   return std::move(tensor.node_);
 }
 

@@ -1,6 +1,9 @@
 #include "ops/arguments.hpp"
 
+#include <charconv>
+
 #include "base/fail.hpp"
+#include "graph/call.hpp"
 
 namespace tegula {
 namespace {
@@ -9,6 +12,15 @@ std::optional<Scalar> plain_number(const Dynamic& value) {
   if (const auto* truth = value.as<bool>()) return *truth;
   if (const auto* whole = value.as<Index>()) return *whole;
   if (const auto* real = value.as<double>()) return *real;
+  if (const auto* text = value.as<std::string>()) {
+    // How a recorded call writes a number that only uint64 holds.
+    const std::string_view digits = *text;
+    std::uint64_t large = 0;
+    if (std::from_chars(digits.begin(), digits.end(), large).ptr == digits.end() &&
+        large > INT64_MAX) {
+      return large;
+    }
+  }
   return std::nullopt;
 }
 
@@ -29,6 +41,7 @@ void flatten(const Dynamic& value, const Shape& shape, std::size_t depth, Argume
     for (const Dynamic& item : list->items) flatten(item, shape, depth + 1, name, numbers);
     return;
   }
+  refuse_tracked(value, name);
   const std::optional<Scalar> number = number_in(value);
   if (!number) refuse_argument(value, name, "a tensor, or made of numbers");
   numbers.push_back(*number);
@@ -60,6 +73,14 @@ std::string describe(const Dynamic& value) {
 
 void refuse_argument(const Dynamic& value, ArgumentName name, std::string_view wanted) {
   refuse("{}: '{}' must be {}, not {}", name.function, name.parameter, wanted, describe(value));
+}
+
+void refuse_tracked(const Dynamic& value, ArgumentName name) {
+  if (!is_tracked(value)) return;
+  refuse(
+      "{}: '{}' would read a tracked tensor as a plain number and lose its gradient; use stack or "
+      "broadcast_to, or else stop_gradient",
+      name.function, name.parameter);
 }
 
 Dynamic convert(Dynamic value, ArgumentName /*name*/, As<Dynamic> /*type*/) { return value; }

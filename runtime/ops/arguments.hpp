@@ -23,6 +23,9 @@ std::string describe(const Dynamic& value);
 
 [[noreturn]] void refuse_argument(const Dynamic& value, ArgumentName name, std::string_view wanted);
 
+/// For an argument whose number becomes part of the result.
+void refuse_tracked(const Dynamic& value, ArgumentName name);
+
 /// Each reads one type, or refuses. A tensor of one element serves as a number, and is waited for.
 /// A number or a nested list of numbers serves as a tensor.
 template <class T>

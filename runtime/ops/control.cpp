@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/host_copy.hpp"
 #include "ops/function_table.hpp"
@@ -51,17 +52,25 @@ Tensor place(std::string_view name, Tensor x, RankGrid ranks) {
   return make_node(std::move(step), std::move(x));
 }
 
+Tensor pin_to(Tensor x, Index rank) {
+  const Call call("pin", x, rank);
+  return call.returns(place("pin", std::move(x), {1, 1, rank}));
+}
+
+Tensor deal(Tensor x, RankGrid ranks) {
+  const Call call("distribute", x, ranks.rows, ranks.columns, ranks.first);
+  return call.returns(place("distribute", std::move(x), ranks));
+}
+
 void list_functions(FunctionList& list) {
   list.add("keep(x)", "The same value, computed once and stored while it has a name.", {"keep(x)"},
            [](Tensor x) { return keep(std::move(x)); });
   list.add("pin(x, rank)", "The same value, kept on one rank.", {"pin(x, 0)"},
-           [](Tensor x, Index rank) {
-             return place("pin", std::move(x), {1, 1, rank});
-           });
+           [](Tensor x, Index rank) { return pin_to(std::move(x), rank); });
   list.add("distribute(x, rows=1, columns=1, first_rank=0)",
            "The same value, kept block-cyclically on a grid of ranks.", {"distribute(x)"},
            [](Tensor x, Index rows, Index columns, Index first) {
-             return place("distribute", std::move(x), {rows, columns, first});
+             return deal(std::move(x), {rows, columns, first});
            });
   list.add("rank_count()", "How many ranks the job runs on.", {},
            [] { return Dynamic(Index{session_ranks()}); });
@@ -72,15 +81,15 @@ const Family family{"Memory and placement", list_functions};
 }  // namespace
 
 Tensor keep(Tensor x) {
+  const Call call("keep", x);
   Step step{&keep_op, x.dtype(), grid_of(x)};
-  return make_node(std::move(step), std::move(x));
+  return call.returns(make_node(std::move(step), std::move(x)));
 }
 
-Tensor pin(Tensor x, int rank) { return place("pin", std::move(x), {1, 1, rank}); }
+Tensor pin(Tensor x, int rank) { return pin_to(std::move(x), rank); }
 
 Tensor distribute(Tensor x, Distribution distribution) {
-  return place("distribute", std::move(x),
-               {distribution.rows, distribution.columns, distribution.first_rank});
+  return deal(std::move(x), {distribution.rows, distribution.columns, distribution.first_rank});
 }
 
 }  // namespace tegula

@@ -5,6 +5,7 @@
 #include <tegula/manipulation.hpp>
 
 #include "base/fail.hpp"
+#include "graph/call.hpp"
 #include "ops/generators.hpp"
 
 namespace tegula {
@@ -24,7 +25,12 @@ void flatten(const NestedNumbers& nested, const Shape& shape, std::size_t depth,
 
 }  // namespace
 
+static Dynamic recorded(const NestedNumbers& nested) {
+  return nested.number ? recorded(*nested.number) : recorded(nested.items);
+}
+
 Tensor array(const NestedNumbers& numbers, CreationOptions options) {
+  const Call call("array", numbers, options.dtype);
   Shape shape;
   for (const NestedNumbers* first = &numbers; !first->number; first = first->items.data()) {
     shape.push_back(std::ssize(first->items));
@@ -41,14 +47,16 @@ Tensor array(const NestedNumbers& numbers, CreationOptions options) {
     const std::uint64_t bits = element_bits("array", elements[i], dtype);
     std::memcpy(&bytes[i * size], &bits, size);
   }
-  return from_bytes(bytes, shape, dtype);
+  return call.returns(from_bytes(bytes, shape, dtype));
 }
 
 Tensor asarray(Tensor x, CreationOptions options) {
-  if (!options.dtype || *options.dtype == x.dtype()) return x;
-  return astype(std::move(x), *options.dtype);
+  const Call call("asarray", x, options.dtype);
+  if (!options.dtype || *options.dtype == x.dtype()) return call.returns(std::move(x));
+  return call.returns(astype(std::move(x), *options.dtype));
 }
 
+// Like `broadcast_arrays`, it is recorded as the calls that it makes.
 std::vector<Tensor> meshgrid(std::vector<Tensor> vectors, const MeshgridOptions& options) {
   if (options.indexing != "xy" && options.indexing != "ij") {
     refuse(R"(meshgrid: indexing must be "xy" or "ij", not "{}")", options.indexing);

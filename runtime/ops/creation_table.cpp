@@ -7,9 +7,14 @@ namespace {
 
 using Type = std::optional<DType>;
 
+Scalar constant_in(const Dynamic& value, ArgumentName name) {
+  refuse_tracked(value, name);
+  return from_dynamic<Scalar>(value, name);
+}
+
 NestedNumbers nested(const Dynamic& value, ArgumentName name) {
   const auto* sequence = value.as<Sequence>();
-  if (sequence == nullptr) return from_dynamic<Scalar>(value, name);
+  if (sequence == nullptr) return constant_in(value, name);
   NestedNumbers list(std::initializer_list<NestedNumbers>{});
   for (const Dynamic& item : sequence->items) list.items.push_back(nested(item, name));
   return list;
@@ -33,8 +38,9 @@ void list_constants(FunctionList& list) {
            {R"(ones([3, 5], dtype="int16"))"}, by_shape(ones));
   list.add("empty(shape, dtype=None)", "The same as `zeros`.", {"empty([3, 0])"}, by_shape(empty));
   list.add("full(shape, fill_value, dtype=None)", "One number in every element.",
-           {"full([3, 5], 2.5)", "full([], 7)"}, [](const Shape& shape, Scalar value, Type dtype) {
-             return full(shape, value, {dtype});
+           {"full([3, 5], 2.5)", "full([], 7)"},
+           [](const Shape& shape, const Dynamic& value, Type dtype) {
+             return full(shape, constant_in(value, {"full", "fill_value"}), {dtype});
            });
   list.add("zeros_like(x, dtype=None)", "Zeros in the shape and type of `x`.", {"zeros_like(k)"},
            by_example(zeros_like));
@@ -42,10 +48,11 @@ void list_constants(FunctionList& list) {
            by_example(ones_like));
   list.add("empty_like(x, dtype=None)", "The same as `zeros_like`.", {"empty_like(zeros([0, 2]))"},
            by_example(empty_like));
-  list.add("full_like(x, fill_value, dtype=None)", "One number in the shape and type of `x`.",
-           {"full_like(k, 3)"}, [](Tensor x, Scalar value, Type dtype) {
-             return full_like(std::move(x), value, {dtype});
-           });
+  list.add(
+      "full_like(x, fill_value, dtype=None)", "One number in the shape and type of `x`.",
+      {"full_like(k, 3)"}, [](Tensor x, const Dynamic& value, Type dtype) {
+        return full_like(std::move(x), constant_in(value, {"full_like", "fill_value"}), {dtype});
+      });
   list.add("array(obj, dtype=None)", "A tensor from a number, nested lists or a tensor.",
            {"array([[1, 2.5, 3], [4, 5, 6]])", R"(array([1, 2, 3], dtype="uint8"))"},
            [](Dynamic value, Type dtype) { return array_from("array", std::move(value), dtype); });

@@ -10,6 +10,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/lines.hpp"
 #include "ops/function_table.hpp"
@@ -88,6 +89,7 @@ Tensor extended(std::optional<Tensor> before, Tensor x, std::optional<Tensor> af
 }
 
 Tensor scan(std::string_view op, Tensor x, const CumulativeOptions& options, bool multiplies) {
+  const Call call(op, x, options.axis, options.dtype, options.include_initial);
   require_elements(op, x);
   if (x.ndim() == 0) x = reshape(std::move(x), {1});
   if (x.ndim() > 1 && !options.axis) {
@@ -101,8 +103,8 @@ Tensor scan(std::string_view op, Tensor x, const CumulativeOptions& options, boo
     Step step{&scan_op, working, grid_of(x), {packed(Scanning{axis, multiplies})}};
     x = asarray(make_node(std::move(step), asarray(std::move(x), {working})), {dtype});
   }
-  if (!options.include_initial) return x;
-  return extended(full({}, multiplies, {dtype}), std::move(x), std::nullopt, axis);
+  if (!options.include_initial) return call.returns(std::move(x));
+  return call.returns(extended(full({}, multiplies, {dtype}), std::move(x), std::nullopt, axis));
 }
 
 void list_functions(FunctionList& list) {
@@ -140,10 +142,11 @@ Tensor cumulative_prod(Tensor x, const CumulativeOptions& options) {
 }
 
 Tensor diff(Tensor x, DiffOptions options) {
+  const Call call("diff", x, options.axis, options.n, options.prepend, options.append);
   require_elements("diff", x);
   const std::size_t axis = resolve_axis("diff", options.axis, x.shape().size());
   if (options.n < 0) refuse("diff: n = {} is negative", options.n);
-  if (options.n == 0) return x;
+  if (options.n == 0) return call.returns(std::move(x));
   x = extended(std::move(options.prepend), std::move(x), std::move(options.append), axis);
   std::vector<Slice> slices(axis + 1);
   for (Index round = 0; round < options.n && x.shape()[axis] > 0; ++round) {
@@ -154,7 +157,7 @@ Tensor diff(Tensor x, DiffOptions options) {
     x = later.dtype() == DType::boolean ? not_equal(std::move(later), std::move(earlier))
                                         : std::move(later) - std::move(earlier);
   }
-  return x;
+  return call.returns(std::move(x));
 }
 
 }  // namespace tegula

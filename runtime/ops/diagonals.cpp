@@ -3,6 +3,7 @@
 
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "kernels/generators.hpp"
 #include "ops/assembly.hpp"
 #include "ops/layout.hpp"
@@ -125,46 +126,51 @@ Tensor keep_band(std::string_view op, Tensor x, Index lowest, Index highest) {
 }  // namespace
 
 Tensor tril(Tensor x, BandOptions options) {
-  return keep_band("tril", std::move(x), -far_diagonal, options.k);
+  const Call call("tril", x, options.k);
+  return call.returns(keep_band("tril", std::move(x), -far_diagonal, options.k));
 }
 
 Tensor triu(Tensor x, BandOptions options) {
-  return keep_band("triu", std::move(x), options.k, far_diagonal);
+  const Call call("triu", x, options.k);
+  return call.returns(keep_band("triu", std::move(x), options.k, far_diagonal));
 }
 
 Tensor eye(Index rows, const EyeOptions& options) {
+  const Call call("eye", rows, options.columns, options.k, options.dtype);
   const Shape shape{rows, options.columns.value_or(rows)};
   if (shape[0] < 0 || shape[1] < 0) refuse("eye: shape {} has a negative length", to_string(shape));
-  return keep_band("eye", ones(shape, {options.dtype}), options.k, options.k);
+  return call.returns(keep_band("eye", ones(shape, {options.dtype}), options.k, options.k));
 }
 
 Tensor diag(Tensor x, BandOptions options) {
+  const Call call("diag", x, options.k);
   require_elements("diag", x);
-  if (x.ndim() == 2) return diagonal(std::move(x), {options.k});
+  if (x.ndim() == 2) return call.returns(diagonal(std::move(x), {options.k}));
   if (x.ndim() != 1)
     refuse("diag: shape {} is neither a vector nor a matrix", to_string(x.shape()));
   // Every row holds the vector, moved to the columns that the diagonal crosses.
   std::vector<Tensor> row{zeros({std::abs(clipped(options.k))}, {x.dtype()})};
   const Index side = x.size() + row.front().size();
   row.insert(options.k > 0 ? row.end() : row.begin(), std::move(x));
-  return keep_band("diag", broadcast_to(concat(std::move(row)), {side, side}), options.k,
-                   options.k);
+  return call.returns(
+      keep_band("diag", broadcast_to(concat(std::move(row)), {side, side}), options.k, options.k));
 }
 
 Tensor diagonal(Tensor x, DiagonalOptions options) {
+  const Call call("diagonal", x, options.offset);
   require_elements("diagonal", x, 2);
   const Index offset = clipped(options.offset);
   const Corner corner{std::max<Index>(0, -offset), std::max<Index>(0, offset)};
   Shape shape(x.shape().begin(), x.shape().end() - 1);
   shape.back() =
       std::max<Index>(0, std::min(x.shape(-2) - corner.row, x.shape(-1) - corner.column));
-  if (element_count(shape) == 0) return zeros(shape, {x.dtype()});
+  if (element_count(shape) == 0) return call.returns(zeros(shape, {x.dtype()}));
   Shape tile(x.tile_shape().begin(), x.tile_shape().end() - 2);
   tile.push_back(
       std::min(default_grid({shape.back()}).tile()[0], most_tile_elements / element_count(tile)));
   Step step{&diagonal_op, x.dtype(), Grid(shape, tile), {packed(corner)}};
   const Grid grid = derived_grid(shape, tile);
-  return retile(make_node(std::move(step), std::move(x)), grid.tile());
+  return call.returns(retile(make_node(std::move(step), std::move(x)), grid.tile()));
 }
 
 }  // namespace tegula

@@ -1,6 +1,7 @@
 #include <tegula/elementwise.hpp>
 
 #include "base/fail.hpp"
+#include "graph/call.hpp"
 #include "ops/formulas.hpp"
 #include "ops/map.hpp"
 #include "ops/promotion.hpp"
@@ -59,14 +60,17 @@ Term rounded(Term result, DType dtype) {
 }
 
 Tensor map_one(std::string_view name, Typing typing, UnaryFormula formula, Tensor x) {
+  const Call call(name, x);
   const DType dtype = type_for(name, typing, element_type(name, x));
   MapBuilder map(name);
-  return map.finish(rounded(formula(prepared(map.operand(std::move(x), dtype), typing)), dtype));
+  const Term input = prepared(map.operand(std::move(x), dtype), typing);
+  return call.returns(map.finish(rounded(formula(input), dtype)));
 }
 
 /// Takes the operands' tensors.
 Tensor map_two(std::string_view name, Typing typing, BinaryFormula formula, Operand& x1,
                Operand& x2) {
+  const Call call(name, x1, x2);
   DType dtype = type_for(name, typing, TypeMeeting(name).with(x1).with(x2).result());
   const bool floats_each = typing == Typing::floating || typing == Typing::float_bits;
   if (floats_each && !x1.is_number() && !x2.is_number()) {
@@ -75,16 +79,17 @@ Tensor map_two(std::string_view name, Typing typing, BinaryFormula formula, Oper
   MapBuilder map(name);
   const Term left = prepared(map.operand(std::move(x1), dtype), typing);
   const Term right = prepared(map.operand(std::move(x2), dtype), typing);
-  return map.finish(rounded(formula(left, right), dtype));
+  return call.returns(map.finish(rounded(formula(left, right), dtype)));
 }
 
 Tensor map_unchanged(std::string_view name, Tensor x) {
+  const Call call(name, x);
   element_type(name, x);
-  return x;
+  return call.returns(std::move(x));
 }
 
 Tensor map_rounding(std::string_view name, UnaryFormula formula, Tensor x) {
-  if (!is_floating(element_type(name, x))) return x;
+  if (!is_floating(element_type(name, x))) return map_unchanged(name, std::move(x));
   return map_one(name, Typing::any, formula, std::move(x));
 }
 
@@ -102,6 +107,7 @@ Tensor compare(std::string_view name, BinaryFormula formula, Operand& x1, Operan
   if (!is_lossy && !is_out_of_range(x1, met) && !is_out_of_range(x2, met)) {
     return map_two(name, Typing::any, formula, x1, x2);
   }
+  const Call call(name, x1, x2);
   // Rounding to float64 keeps their order. Where it makes them equal, their signs are alike, and
   // the bits decide.
   MapBuilder map(name);
@@ -110,26 +116,30 @@ Tensor compare(std::string_view name, BinaryFormula formula, Operand& x1, Operan
   const std::array rough{left.to(DType::float64), right.to(DType::float64)};
   const std::array bits{left.to(DType::uint64), right.to(DType::uint64)};
   const std::array answers{formula(bits[0], bits[1]), formula(rough[0], rough[1])};
-  return map.finish(rough[0].apply(Opcode::equal, rough[1]).choose(answers[0], answers[1]));
+  const Term are_close = rough[0].apply(Opcode::equal, rough[1]);
+  return call.returns(map.finish(are_close.choose(answers[0], answers[1])));
 }
 
 }  // namespace
 
 Tensor astype(Tensor x, DType dtype) {
+  const Call call("astype", x, dtype);
   if (dtype == DType::object) refuse("astype: elements cannot become an object");
   MapBuilder map("astype");
-  return map.finish(map.operand(std::move(x), dtype));
+  return call.returns(map.finish(map.operand(std::move(x), dtype)));
 }
 
 Tensor where(Operand condition, Operand x1, Operand x2) {
+  const Call call("where", condition, x1, x2);
   const DType dtype = TypeMeeting("where").with(x1).with(x2).result();
   MapBuilder map("where");
   const Term holds = map.operand(std::move(condition), DType::boolean);
   const Term yes = map.operand(std::move(x1), dtype);
-  return map.finish(holds.choose(yes, map.operand(std::move(x2), dtype)));
+  return call.returns(map.finish(holds.choose(yes, map.operand(std::move(x2), dtype))));
 }
 
 Tensor clip(Tensor x, ClipOptions bounds) {
+  const Call call("clip", x, bounds.min, bounds.max);
   TypeMeeting meeting("clip");
   meeting.with(element_type("clip", x));
   if (bounds.min) meeting.with(*bounds.min);
@@ -141,7 +151,7 @@ Tensor clip(Tensor x, ClipOptions bounds) {
   };
   const bool has_min = binds(bounds.min, -1);
   const bool has_max = binds(bounds.max, 1);
-  if (!has_min && !has_max) return astype(std::move(x), dtype);
+  if (!has_min && !has_max) return call.returns(astype(std::move(x), dtype));
   MapBuilder map("clip");
   Term value = map.operand(std::move(x), dtype).widened();
   const auto limit = [&](Opcode op, Operand& bound) {
@@ -149,7 +159,7 @@ Tensor clip(Tensor x, ClipOptions bounds) {
   };
   if (has_min) limit(Opcode::maximum, *bounds.min);
   if (has_max) limit(Opcode::minimum, *bounds.max);
-  return map.finish(value.to(dtype));
+  return call.returns(map.finish(value.to(dtype)));
 }
 
 Tensor pow(Operand x1, Operand x2) {
@@ -167,13 +177,15 @@ Tensor pow(Operand x1, Operand x2) {
   if (!x2.is_number() || shortcut == nullptr) {
     return map_two("pow", Typing::counting, binary<Opcode::pow>, x1, x2);
   }
+  const Call call("pow", x1, x2);
   MapBuilder map("pow");
-  return map.finish(shortcut(map.operand(std::move(x1), dtype).widened()).to(dtype));
+  return call.returns(map.finish(shortcut(map.operand(std::move(x1), dtype).widened()).to(dtype)));
 }
 
 Tensor positive(Tensor x) {
+  const Call call("positive", x);
   type_for("positive", Typing::no_bool, element_type("positive", x));
-  return x;
+  return call.returns(std::move(x));
 }
 
 Tensor real(Tensor x) { return map_unchanged("real", std::move(x)); }

@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/float_bits.hpp"
 #include "kernels/generators.hpp"
@@ -133,38 +134,49 @@ std::uint64_t element_bits(std::string_view op, Scalar value, DType dtype) {
 }
 
 Tensor full(const Shape& shape, Scalar value, CreationOptions options) {
-  return filled("full", shape, value, options);
+  const Call call("full", shape, value, options.dtype);
+  return call.returns(filled("full", shape, value, options));
 }
 
 Tensor zeros(const Shape& shape, CreationOptions options) {
-  return filled("zeros", shape, 0.0, options);
+  const Call call("zeros", shape, options.dtype);
+  return call.returns(filled("zeros", shape, 0.0, options));
 }
 
 Tensor ones(const Shape& shape, CreationOptions options) {
-  return filled("ones", shape, 1.0, options);
+  const Call call("ones", shape, options.dtype);
+  return call.returns(filled("ones", shape, 1.0, options));
 }
 
 Tensor empty(const Shape& shape, CreationOptions options) {
-  return filled("empty", shape, 0.0, options);
+  const Call call("empty", shape, options.dtype);
+  return call.returns(filled("empty", shape, 0.0, options));
 }
 
 Tensor full_like(Tensor x, Scalar value, CreationOptions options) {
-  return filled_like("full_like", std::move(x), value, options);
+  const Call call("full_like", x, value, options.dtype);
+  return call.returns(filled_like("full_like", std::move(x), value, options));
 }
 
 Tensor zeros_like(Tensor x, CreationOptions options) {
-  return filled_like("zeros_like", std::move(x), 0, options);
+  const Call call("zeros_like", x, options.dtype);
+  return call.returns(filled_like("zeros_like", std::move(x), 0, options));
 }
 
 Tensor ones_like(Tensor x, CreationOptions options) {
-  return filled_like("ones_like", std::move(x), 1, options);
+  const Call call("ones_like", x, options.dtype);
+  return call.returns(filled_like("ones_like", std::move(x), 1, options));
 }
 
 Tensor empty_like(Tensor x, CreationOptions options) {
-  return filled_like("empty_like", std::move(x), 0, options);
+  const Call call("empty_like", x, options.dtype);
+  return call.returns(filled_like("empty_like", std::move(x), 0, options));
 }
 
-void Tensor::fill(Scalar value) { *this = filled("fill", grid_of(*this), value, dtype()); }
+void Tensor::fill(Scalar value) {
+  const Call call("full_like", *this, value, dtype());
+  *this = call.returns(filled("fill", grid_of(*this), value, dtype()));
+}
 
 Tensor uniform(const Shape& shape, const UniformOptions& options) {
   const DType dtype = floating_type("uniform", options.dtype);
@@ -177,17 +189,21 @@ Tensor uniform(const Shape& shape, const UniformOptions& options) {
   }
   const RandomStream stream{Distribution::uniform, seed_or_next(options.seed), low, width,
                             value_below(high_bits, dtype)};
-  return make_node({&random_op, dtype, grid_for("uniform", shape), {packed(stream)}});
+  const Call call("uniform", shape, static_cast<Index>(stream.seed), options.low, options.high,
+                  options.dtype);
+  return call.returns(make_node({&random_op, dtype, grid_for("uniform", shape), {packed(stream)}}));
 }
 
 Tensor normal(const Shape& shape, const NormalOptions& options) {
   const DType dtype = floating_type("normal", options.dtype);
   const RandomStream stream{Distribution::normal, seed_or_next(options.seed), 0, 1,
                             std::numeric_limits<double>::infinity()};
-  return make_node({&random_op, dtype, grid_for("normal", shape), {packed(stream)}});
+  const Call call("normal", shape, static_cast<Index>(stream.seed), options.dtype);
+  return call.returns(make_node({&random_op, dtype, grid_for("normal", shape), {packed(stream)}}));
 }
 
 Tensor arange(Scalar start, Scalar stop, Scalar step, CreationOptions options) {
+  const Call call("arange", start, stop, step, options.dtype);
   const bool whole =
       !is_floating(start.dtype()) && !is_floating(stop.dtype()) && !is_floating(step.dtype());
   const DType dtype = options.dtype.value_or(whole ? DType::int64 : DType::float64);
@@ -197,29 +213,31 @@ Tensor arange(Scalar start, Scalar stop, Scalar step, CreationOptions options) {
     // NumPy steps by the distance between the first two elements.
     const auto first = start.as<double>();
     const RealRamp ramp{dtype, first, (first + step.as<double>()) - first, no_element, 0, 0};
-    return make_node({&real_ramp_op, dtype, std::move(grid), {packed(ramp)}});
+    return call.returns(make_node({&real_ramp_op, dtype, std::move(grid), {packed(ramp)}}));
   }
   const auto has_fraction = [](Scalar x) { return x.as<double>() != std::trunc(x.as<double>()); };
   if (!is_integer(dtype) || has_fraction(start) || has_fraction(step)) {
     refuse("arange: {} cannot count from {} in steps of {}", name_of(dtype), start.as<double>(),
            step.as<double>());
   }
-  if (length == 0) return filled("arange", std::move(grid), 0, dtype);
+  if (length == 0) return call.returns(filled("arange", std::move(grid), 0, dtype));
   const WholeRamp ramp{size_of(dtype), element_bits("arange", start, dtype),
                        element_bits("arange", step, DType::int64)};
   whole_bits("arange", wide(start) + (length - 1) * wide(step), dtype);
-  return make_node({&whole_ramp_op, dtype, std::move(grid), {packed(ramp)}});
+  return call.returns(make_node({&whole_ramp_op, dtype, std::move(grid), {packed(ramp)}}));
 }
 
 Tensor arange(Scalar stop, CreationOptions options) { return arange(0, stop, 1, options); }
 
 Tensor linspace(double start, double stop, Index count, LinspaceOptions options) {
+  const Call call("linspace", start, stop, count, options.dtype, options.endpoint);
   const DType dtype = floating_type("linspace", options.dtype);
   if (count < 0) refuse("linspace: the count {} is negative", count);
   const Index steps = options.endpoint ? count - 1 : count;
   const double step = steps > 0 ? (stop - start) / static_cast<double>(steps) : 0;
   const RealRamp ramp{dtype, start, step, steps > 0 ? steps : no_element, stop, 0};
-  return make_node({&real_ramp_op, dtype, grid_for("linspace", {count}), {packed(ramp)}});
+  return call.returns(
+      make_node({&real_ramp_op, dtype, grid_for("linspace", {count}), {packed(ramp)}}));
 }
 
 }  // namespace tegula

@@ -7,6 +7,7 @@
 
 #include "base/axes.hpp"
 #include "base/fail.hpp"
+#include "graph/call.hpp"
 #include "ops/function_table.hpp"
 #include "ops/layout.hpp"
 
@@ -123,6 +124,7 @@ Tensor pick(Tensor x, Key key) {
 }
 
 Tensor getitem(Tensor x, Dynamic given) {
+  const Call call("getitem", x, given);
   require_elements("getitem", x);
   std::vector<Dynamic> items;
   if (auto* tuple = given.as<Sequence>(); tuple != nullptr && tuple->is_tuple) {
@@ -133,7 +135,7 @@ Tensor getitem(Tensor x, Dynamic given) {
   Key key = parse_key(std::move(items), x.shape());
   x = squeeze(slice(std::move(x), key.slices), {key.dropped_axes});
   for (const Index axis : key.new_axes) x = expand_dims(std::move(x), {axis});
-  return key.arrays.empty() ? std::move(x) : pick(std::move(x), std::move(key));
+  return call.returns(key.arrays.empty() ? std::move(x) : pick(std::move(x), std::move(key)));
 }
 
 void list_functions(FunctionList& list) {

@@ -5,6 +5,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "ops/layout.hpp"
 #include "ops/strided.hpp"
 
@@ -68,6 +69,7 @@ Tensor multiply_axis(std::string_view op, Tensor x, std::size_t axis, Index coun
 }  // namespace
 
 Tensor retile(Tensor x, const Shape& tile) {
+  const Call call("retile", x, tile);
   bool fits = std::ssize(tile) == x.ndim();
   for (std::size_t axis = 0; fits && axis < tile.size(); ++axis) {
     fits = tile[axis] >= std::min<Index>(1, x.shape()[axis]);
@@ -77,21 +79,23 @@ Tensor retile(Tensor x, const Shape& tile) {
            to_string(x.shape()));
   }
   Grid grid(x.shape(), tile);
-  if (grid == grid_of(x)) return x;
+  if (grid == grid_of(x)) return call.returns(std::move(x));
   if (const Step& step = step_of(x); step.op->kind == OpKind::generator) {
-    return make_node({step.op, step.dtype, std::move(grid), step.attributes});
+    return call.returns(make_node({step.op, step.dtype, std::move(grid), step.attributes}));
   }
-  return strided_copy(std::move(x), std::move(grid), std::vector<Stride>(tile.size()));
+  return call.returns(
+      strided_copy(std::move(x), std::move(grid), std::vector<Stride>(tile.size())));
 }
 
 Tensor broadcast_to(Tensor x, const Shape& shape) {
+  const Call call("broadcast_to", x, shape);
   require_elements("broadcast_to", x);
   if (broadcast_shapes("broadcast_to", x.shape(), shape) != shape) {
     refuse("broadcast_to: shape {} does not stretch to {}", to_string(x.shape()), to_string(shape));
   }
   const Shape from = padded(x.shape(), shape.size());
   x = reshape(std::move(x), from);
-  if (from == shape) return x;
+  if (from == shape) return call.returns(std::move(x));
   Shape tile = default_grid(shape).tile();
   std::vector<Stride> strides(shape.size(), {.step = 0});
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -99,9 +103,10 @@ Tensor broadcast_to(Tensor x, const Shape& shape) {
     tile[axis] = x.tile_shape()[axis];
     strides[axis].step = 1;
   }
-  return strided_copy(std::move(x), derived_grid(shape, tile), strides);
+  return call.returns(strided_copy(std::move(x), derived_grid(shape, tile), strides));
 }
 
+// It is recorded as the calls that it makes, so that no recorded call has a `*rest` parameter.
 std::vector<Tensor> broadcast_arrays(std::vector<Tensor> arrays) {
   Shape shape;
   for (const Tensor& array : arrays) {
@@ -112,6 +117,7 @@ std::vector<Tensor> broadcast_arrays(std::vector<Tensor> arrays) {
 }
 
 Tensor concat(std::vector<Tensor> arrays, ConcatOptions options) {
+  const Call call("concat", arrays, options.axis);
   require_some("concat", arrays);
   DType dtype = DType::boolean;
   for (Tensor& array : arrays) {
@@ -122,16 +128,17 @@ Tensor concat(std::vector<Tensor> arrays, ConcatOptions options) {
       resolve_axis("concat", options.axis.value_or(0), arrays.front().shape().size());
   const Shape shape = joined_shape(arrays, axis);
   std::erase_if(arrays, [](const Tensor& array) { return array.size() == 0; });
-  if (arrays.empty()) return zeros(shape, {dtype});
+  if (arrays.empty()) return call.returns(zeros(shape, {dtype}));
   for (Tensor& array : arrays) array = asarray(std::move(array), {dtype});
-  if (arrays.size() == 1) return std::move(arrays.front());
+  if (arrays.size() == 1) return call.returns(std::move(arrays.front()));
   const auto largest = std::max_element(arrays.begin(), arrays.end(),
                                         [](auto& a, auto& b) { return a.size() < b.size(); });
   Grid grid = derived_grid(shape, largest->tile_shape());
-  return join(std::move(arrays), std::move(grid), axis);
+  return call.returns(join(std::move(arrays), std::move(grid), axis));
 }
 
 Tensor stack(std::vector<Tensor> arrays, AxisOptions options) {
+  const Call call("stack", arrays, options.axis);
   require_some("stack", arrays);
   const Shape shape = arrays.front().shape();
   resolve_axis("stack", options.axis, shape.size() + 1);
@@ -142,10 +149,11 @@ Tensor stack(std::vector<Tensor> arrays, AxisOptions options) {
     }
     arrays[i] = expand_dims(std::move(arrays[i]), options);
   }
-  return concat(std::move(arrays), {options.axis});
+  return call.returns(concat(std::move(arrays), {options.axis}));
 }
 
 std::vector<Tensor> unstack(Tensor x, AxisOptions options) {
+  const Call call("unstack", x, options.axis);
   require_elements("unstack", x);
   const std::size_t axis = resolve_axis("unstack", options.axis, x.shape().size());
   const AxesOptions dropped{std::vector{options.axis}};
@@ -156,10 +164,11 @@ std::vector<Tensor> unstack(Tensor x, AxisOptions options) {
     parts.push_back(squeeze(slice(x, slices), dropped));
   }
   x = {};
-  return parts;
+  return call.returns(std::move(parts));
 }
 
 Tensor flip(Tensor x, const AxesOptions& options) {
+  const Call call("flip", x, options.axis);
   require_elements("flip", x);
   std::vector<Slice> slices(x.shape().size(), {.step = options.axis ? 1 : -1});
   if (options.axis) {
@@ -167,10 +176,11 @@ Tensor flip(Tensor x, const AxesOptions& options) {
       slices[axis].step = -1;
     }
   }
-  return slice(std::move(x), slices);
+  return call.returns(slice(std::move(x), slices));
 }
 
 Tensor roll(Tensor x, const std::vector<Index>& shift, const AxesOptions& options) {
+  const Call call("roll", x, shift, options.axis);
   require_elements("roll", x);
   const std::vector<Index> axes = options.axis.value_or(std::vector<Index>{0});
   if (shift.size() != 1 && shift.size() != axes.size()) {
@@ -182,17 +192,19 @@ Tensor roll(Tensor x, const std::vector<Index>& shift, const AxesOptions& option
     const std::size_t axis = resolve_axis("roll", axes[i], x.shape().size());
     x = roll_along(std::move(x), axis, shift[shift.size() == 1 ? 0 : i]);
   }
-  return reshape(std::move(x), shape);
+  return call.returns(reshape(std::move(x), shape));
 }
 
 Tensor repeat(Tensor x, Index repeats, RepeatOptions options) {
+  const Call call("repeat", x, repeats, options.axis);
   require_elements("repeat", x);
   if (!options.axis) x = reshape(std::move(x), {-1});
   const std::size_t axis = resolve_axis("repeat", options.axis.value_or(0), x.shape().size());
-  return multiply_axis("repeat", std::move(x), axis, repeats, true);
+  return call.returns(multiply_axis("repeat", std::move(x), axis, repeats, true));
 }
 
 Tensor tile(Tensor x, const std::vector<Index>& repetitions) {
+  const Call call("tile", x, repetitions);
   require_elements("tile", x);
   const Shape shape = padded(x.shape(), repetitions.size());
   const Shape counts = padded(repetitions, shape.size());
@@ -200,7 +212,7 @@ Tensor tile(Tensor x, const std::vector<Index>& repetitions) {
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     x = multiply_axis("tile", std::move(x), axis, counts[axis], false);
   }
-  return x;
+  return call.returns(std::move(x));
 }
 
 }  // namespace tegula

@@ -113,14 +113,16 @@ Tensor MapBuilder::finish(Term result) {
   if (program_.view()[result.slot()].op == Opcode::input && inputs_.size() == 1) {
     return std::move(inputs_.front());
   }
+  return finish(result, choose_grid());
+}
+
+Tensor MapBuilder::finish(Term result, Grid grid) {
   program_.end_at(result.slot());
-  Step step{&elementwise_op, result.type(), choose_grid(), {packed(program_.words())}};
-  std::vector<NodePtr> nodes;
-  nodes.reserve(inputs_.size());
-  for (Tensor& input : inputs_) {
-    nodes.push_back(TensorAccess::take(conform(std::move(input), step.grid)));
-  }
-  return add_node(std::move(step), std::move(nodes));
+  Step step{&elementwise_op, result.type(), std::move(grid), {packed(program_.words())}};
+  std::vector<Tensor> operands;
+  operands.reserve(inputs_.size());
+  for (Tensor& input : inputs_) operands.push_back(conform(std::move(input), step.grid));
+  return make_node(std::move(step), std::move(operands));
 }
 
 TileSweep::TileSweep(TaskBuilder& tasks, const Grid& grid, Index tile, std::size_t first_operand) {

@@ -28,6 +28,8 @@ class MapBuilder {
   Term operand(Operand value, DType dtype);
   /// Adds the node, after retiling inputs whose cuts disagree. `result` is the last term made.
   Tensor finish(Term result);
+  /// The same for a grid that is given, to which the inputs broadcast.
+  Tensor finish(Term result, Grid grid);
 
  private:
   Grid choose_grid() const;

@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "ops/assembly.hpp"
 #include "ops/layout.hpp"
 
@@ -47,6 +48,7 @@ std::vector<Index> axes_in_order(const Tensor& x) {
 const Op& permute_op() { return permutation_op; }
 
 Tensor permute_dims(Tensor x, const std::vector<Index>& axes) {
+  const Call call("permute_dims", x, axes);
   require_elements("permute_dims", x);
   if (std::ssize(axes) != x.ndim()) {
     refuse("permute_dims: axes {} do not name each axis of shape {} once", to_string(axes),
@@ -60,16 +62,17 @@ Tensor permute_dims(Tensor x, const std::vector<Index>& axes) {
     shape.push_back(x.shape()[axis]);
     tile.push_back(x.tile_shape()[axis]);
   }
-  if (std::is_sorted(order.begin(), order.end())) return x;
+  if (std::is_sorted(order.begin(), order.end())) return call.returns(std::move(x));
   Step step{&permutation_op, x.dtype(), Grid(shape, tile), {packed(WordSpan(order))}};
-  return make_node(std::move(step), std::move(x));
+  return call.returns(make_node(std::move(step), std::move(x)));
 }
 
 Tensor transpose(Tensor x) {
+  const Call call("transpose", x);
   require_elements("transpose", x);
   std::vector<Index> axes = axes_in_order(x);
   std::reverse(axes.begin(), axes.end());
-  return permute_dims(std::move(x), axes);
+  return call.returns(permute_dims(std::move(x), axes));
 }
 
 Tensor Tensor::T() const& { return transpose(*this); }
@@ -77,11 +80,13 @@ Tensor Tensor::T() const& { return transpose(*this); }
 Tensor Tensor::T() && { return transpose(std::move(*this)); }
 
 Tensor matrix_transpose(Tensor x) {
+  const Call call("matrix_transpose", x);
   require_elements("matrix_transpose", x, 2);
-  return moveaxis(std::move(x), {-1}, {-2});
+  return call.returns(moveaxis(std::move(x), {-1}, {-2}));
 }
 
 Tensor moveaxis(Tensor x, const std::vector<Index>& source, const std::vector<Index>& destination) {
+  const Call call("moveaxis", x, source, destination);
   require_elements("moveaxis", x);
   if (source.size() != destination.size()) {
     refuse("moveaxis: source {} and destination {} differ in length", to_string(source),
@@ -100,7 +105,7 @@ Tensor moveaxis(Tensor x, const std::vector<Index>& source, const std::vector<In
   for (Index& axis : axes) {
     if (axis == open) axis = *next++;
   }
-  return permute_dims(std::move(x), axes);
+  return call.returns(permute_dims(std::move(x), axes));
 }
 
 }  // namespace tegula

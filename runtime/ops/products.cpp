@@ -10,6 +10,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "ops/function_table.hpp"
 #include "ops/layout.hpp"
 #include "ops/permute.hpp"
@@ -169,6 +170,7 @@ Tensor multiply_factors(Factor a, Factor b) {
 }
 
 Tensor matmul(Tensor a, Tensor b) {
+  const Call call("matmul", a, b);
   require_elements("matmul", a);
   require_elements("matmul", b);
   if (a.ndim() == 0 || b.ndim() == 0) refuse_shapes("matmul", a, b, "use * for a scalar");
@@ -191,14 +193,15 @@ Tensor matmul(Tensor a, Tensor b) {
   left.tensor = prepare(std::move(left.tensor));
   right.tensor = are_one ? left.tensor : prepare(std::move(right.tensor));
   Tensor result = astype(multiply_factors(std::move(left), std::move(right)), dtype);
-  if (!a_is_vector && !b_is_vector) return result;
+  if (!a_is_vector && !b_is_vector) return call.returns(std::move(result));
   Shape shape = result.shape();
   if (a_is_vector) shape.erase(shape.end() - 2);
   if (b_is_vector) shape.pop_back();
-  return reshape(std::move(result), shape);
+  return call.returns(reshape(std::move(result), shape));
 }
 
 Tensor tensordot(Tensor a, Tensor b, Index axes) {
+  const Call call("tensordot", a, b, axes);
   if (axes < 0 || axes > std::min(a.ndim(), b.ndim())) {
     refuse_shapes("tensordot", a, b, fmt::format("they cannot share {} axes", axes));
   }
@@ -206,11 +209,12 @@ Tensor tensordot(Tensor a, Tensor b, Index axes) {
   std::vector<Index> b_axes = a_axes;
   std::iota(a_axes.begin(), a_axes.end(), a.ndim() - axes);
   std::iota(b_axes.begin(), b_axes.end(), 0);
-  return tensordot(std::move(a), std::move(b), a_axes, b_axes);
+  return call.returns(tensordot(std::move(a), std::move(b), a_axes, b_axes));
 }
 
 Tensor tensordot(Tensor a, Tensor b, const std::vector<Index>& a_axes,
                  const std::vector<Index>& b_axes) {
+  const Call call("tensordot", a, b, std::vector{a_axes, b_axes});
   const auto left = distinct_axes("tensordot", a_axes, a.shape().size());
   const auto right = distinct_axes("tensordot", b_axes, b.shape().size());
   if (left.size() != right.size())
@@ -221,10 +225,11 @@ Tensor tensordot(Tensor a, Tensor b, const std::vector<Index>& a_axes,
   Shape shape;
   Tensor rows = as_matrix(std::move(a), left, true, shape);
   Tensor columns = as_matrix(std::move(b), right, false, shape);
-  return reshape(matmul(std::move(rows), std::move(columns)), shape);
+  return call.returns(reshape(matmul(std::move(rows), std::move(columns)), shape));
 }
 
 Tensor vecdot(Tensor a, Tensor b, VecdotOptions options) {
+  const Call call("vecdot", a, b, options.axis);
   const auto last = [&options](Tensor x) {
     resolve_axis("vecdot", options.axis, x.shape().size());
     return moveaxis(std::move(x), {options.axis}, {-1});
@@ -234,12 +239,13 @@ Tensor vecdot(Tensor a, Tensor b, VecdotOptions options) {
   require_equal("vecdot", a, b, a.shape(-1), b.shape(-1));
   broadcast_shapes("vecdot", a.shape(), b.shape());
   const DType dtype = promote(a.dtype(), b.dtype());
-  return astype(sum(std::move(a) * std::move(b), {.axis = -1}), dtype);
+  return call.returns(astype(sum(std::move(a) * std::move(b), {.axis = -1}), dtype));
 }
 
 Tensor outer(Tensor a, Tensor b) {
+  const Call call("outer", a, b);
   if (a.ndim() != 1 || b.ndim() != 1) refuse_shapes("outer", a, b, "both must be vectors");
-  return expand_dims(std::move(a), {1}) * std::move(b);
+  return call.returns(expand_dims(std::move(a), {1}) * std::move(b));
 }
 
 }  // namespace tegula

@@ -4,6 +4,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "ops/function_table.hpp"
 #include "ops/map.hpp"
 #include "ops/promotion.hpp"
@@ -92,6 +93,11 @@ class Reduction {
   Reducer reducer_ = Reducer::sum;
 };
 
+/// For the functions that take no `dtype` in jobs, and so cannot record one.
+void convert_first(Tensor& x, const ReduceOptions& options) {
+  if (options.dtype) x = astype(std::move(x), *options.dtype);
+}
+
 /// A sum, a product or an extreme.
 Tensor fold(std::string_view name, Reducer reducer, Tensor x, const ReduceOptions& options) {
   Reduction reduction(name, std::move(x), options);
@@ -109,6 +115,7 @@ Term count_where(Reduction& reduction, Opcode test) {
 }
 
 Tensor spread(std::string_view name, bool take_root, Tensor x, const VarianceOptions& options) {
+  const Call call(name, x, options.axis.listed(), options.correction, options.keepdims);
   Reduction reduction(name, std::move(x), {options.axis, options.keepdims});
   const DType dtype = mean_type(reduction.element().type());
   reduction.reduce(Reducer::moments, reduction.element().to(DType::float64));
@@ -118,20 +125,23 @@ Tensor spread(std::string_view name, bool take_root, Tensor x, const VarianceOpt
   const Term taint = mean.apply(Opcode::subtract, mean);
   const Term divisor = mean.like(std::max(count - options.correction, 0.0));
   const Term variance = reduction.plane(2).apply(Opcode::add, taint).apply(Opcode::divide, divisor);
-  return reduction.finish((take_root ? variance.apply(Opcode::sqrt) : variance).to(dtype));
+  return call.returns(
+      reduction.finish((take_root ? variance.apply(Opcode::sqrt) : variance).to(dtype)));
 }
 
 Tensor locate(std::string_view name, Reducer reducer, Tensor x, const PositionOptions& options) {
+  const Call call(name, x, options.axis, options.keepdims);
   Reduction reduction(name, std::move(x),
                       {options.axis ? Axes(*options.axis) : Axes(), options.keepdims});
   reduction.reduce(reducer, reduction.element());
-  return reduction.finish(reduction.plane(1));
+  return call.returns(reduction.finish(reduction.plane(1)));
 }
 
 Tensor normalise(std::string_view name, bool as_logarithm, Tensor x, Index axis) {
+  const Call call(name, x, axis);
   const DType dtype = floating_type(element_type(name, x));
   resolve_axis(name, axis, x.shape().size());
-  if (x.size() == 0) return astype(std::move(x), dtype);
+  if (x.size() == 0) return call.returns(astype(std::move(x), dtype));
   const ReduceOptions along{.axis = axis, .keepdims = true};
   const DType working = working_type(dtype);
   Tensor peak = astype(max(x, along), working);
@@ -139,49 +149,64 @@ Tensor normalise(std::string_view name, bool as_logarithm, Tensor x, Index axis)
   if (!as_logarithm) x = exp(std::move(x));
   Tensor total = as_logarithm ? log(sum(exp(x), along)) : sum(x, along);
   x = as_logarithm ? std::move(x) - std::move(total) : std::move(x) / std::move(total);
-  return astype(std::move(x), dtype);
+  return call.returns(astype(std::move(x), dtype));
 }
 
 }  // namespace
 
 Tensor sum(Tensor x, const ReduceOptions& options) {
-  return fold("sum", Reducer::sum, std::move(x), options);
+  const Call call("sum", x, options.axis.listed(), options.dtype, options.keepdims);
+  return call.returns(fold("sum", Reducer::sum, std::move(x), options));
 }
 
 Tensor prod(Tensor x, const ReduceOptions& options) {
-  return fold("prod", Reducer::product, std::move(x), options);
+  const Call call("prod", x, options.axis.listed(), options.dtype, options.keepdims);
+  return call.returns(fold("prod", Reducer::product, std::move(x), options));
 }
 
 Tensor max(Tensor x, const ReduceOptions& options) {
-  return fold("max", Reducer::maximum, std::move(x), options);
+  convert_first(x, options);
+  const Call call("max", x, options.axis.listed(), options.keepdims);
+  return call.returns(fold("max", Reducer::maximum, std::move(x), options));
 }
 
 Tensor min(Tensor x, const ReduceOptions& options) {
-  return fold("min", Reducer::minimum, std::move(x), options);
+  convert_first(x, options);
+  const Call call("min", x, options.axis.listed(), options.keepdims);
+  return call.returns(fold("min", Reducer::minimum, std::move(x), options));
 }
 
 Tensor mean(Tensor x, const ReduceOptions& options) {
+  convert_first(x, options);
+  const Call call("mean", x, options.axis.listed(), options.keepdims);
   Reduction reduction("mean", std::move(x), options);
   reduction.reduce(Reducer::sum, reduction.element().to(DType::float64));
   const Term total = reduction.plane(0);
   const Term quotient = total.apply(Opcode::divide, total.like(reduction.count()));
-  return reduction.finish(quotient.to(mean_type(reduction.element().type())));
+  return call.returns(reduction.finish(quotient.to(mean_type(reduction.element().type()))));
 }
 
 Tensor count_nonzero(Tensor x, const ReduceOptions& options) {
+  convert_first(x, options);
+  const Call call("count_nonzero", x, options.axis.listed(), options.keepdims);
   Reduction reduction("count_nonzero", std::move(x), options);
-  return reduction.finish(count_where(reduction, Opcode::not_equal));
+  return call.returns(reduction.finish(count_where(reduction, Opcode::not_equal)));
 }
 
 Tensor any(Tensor x, const ReduceOptions& options) {
+  convert_first(x, options);
+  const Call call("any", x, options.axis.listed(), options.keepdims);
   Reduction reduction("any", std::move(x), options);
-  return reduction.finish(count_where(reduction, Opcode::not_equal).to(DType::boolean));
+  return call.returns(
+      reduction.finish(count_where(reduction, Opcode::not_equal).to(DType::boolean)));
 }
 
 Tensor all(Tensor x, const ReduceOptions& options) {
+  convert_first(x, options);
+  const Call call("all", x, options.axis.listed(), options.keepdims);
   Reduction reduction("all", std::move(x), options);
   const Term zeros = count_where(reduction, Opcode::equal);
-  return reduction.finish(zeros.apply(Opcode::equal, zeros.like(0)));
+  return call.returns(reduction.finish(zeros.apply(Opcode::equal, zeros.like(0))));
 }
 
 Tensor var(Tensor x, const VarianceOptions& options) {

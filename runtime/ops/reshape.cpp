@@ -6,6 +6,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "ops/assembly.hpp"
 #include "ops/layout.hpp"
 
@@ -160,10 +161,11 @@ Shape resolve_shape(const Tensor& x, Shape shape) {
 }  // namespace
 
 Tensor reshape(Tensor x, const Shape& shape) {
+  const Call call("reshape", x, shape);
   require_elements("reshape", x);
   const Shape resolved = resolve_shape(x, shape);
-  if (resolved == x.shape()) return x;
-  if (x.size() == 0) return zeros(resolved, {x.dtype()});
+  if (resolved == x.shape()) return call.returns(std::move(x));
+  if (x.size() == 0) return call.returns(zeros(resolved, {x.dtype()}));
   if (step_of(x).op->kind == OpKind::generator && is_very_wide(grid_of(x)) &&
       !relabelled(grid_of(x), resolved)) {
     const Shape runs = run_tile(x.shape());
@@ -175,18 +177,20 @@ Tensor reshape(Tensor x, const Shape& shape) {
   const bool free = same && (within_tile_limits(*same) || !within_tile_limits(from)) &&
                     (!has_slivers(*same) || has_slivers(from));
   Step step{free ? &relabel_op : &reshape_op, x.dtype(), free ? *same : copy_grid(from, resolved)};
-  return make_node(std::move(step), std::move(x));
+  return call.returns(make_node(std::move(step), std::move(x)));
 }
 
 Tensor expand_dims(Tensor x, AxisOptions options) {
+  const Call call("expand_dims", x, options.axis);
   require_elements("expand_dims", x);
   Shape shape = x.shape();
   const auto axis = static_cast<Index>(resolve_axis("expand_dims", options.axis, shape.size() + 1));
   shape.insert(shape.begin() + axis, 1);
-  return reshape(std::move(x), shape);
+  return call.returns(reshape(std::move(x), shape));
 }
 
 Tensor squeeze(Tensor x, const AxesOptions& options) {
+  const Call call("squeeze", x, options.axis);
   require_elements("squeeze", x);
   Shape shape = x.shape();
   constexpr Index dropped = -1;
@@ -198,7 +202,7 @@ Tensor squeeze(Tensor x, const AxesOptions& options) {
     }
   }
   std::erase(shape, options.axis ? dropped : 1);
-  return reshape(std::move(x), shape);
+  return call.returns(reshape(std::move(x), shape));
 }
 
 }  // namespace tegula

@@ -3,6 +3,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "ops/layout.hpp"
 #include "ops/strided.hpp"
 
@@ -33,7 +34,15 @@ Selection select(const Slice& slice, Index length) {
 
 }  // namespace
 
+static Dynamic recorded(const std::vector<Slice>& slices) {
+  Sequence key{{}, true};
+  for (const Slice& one : slices)
+    key.items.emplace_back(SliceLiteral{one.start, one.stop, one.step});
+  return key;
+}
+
 Tensor slice(Tensor x, const std::vector<Slice>& slices) {
+  const Call call("getitem", x, slices);
   require_elements("slice", x, std::ssize(slices));
   Shape shape = x.shape();
   std::vector<Stride> strides(shape.size());
@@ -44,9 +53,9 @@ Tensor slice(Tensor x, const std::vector<Slice>& slices) {
     shape[axis] = selection.count;
     in_order = in_order && selection.stride.step == 1;
   }
-  if (in_order && shape == x.shape()) return x;
+  if (in_order && shape == x.shape()) return call.returns(std::move(x));
   Grid grid = derived_grid(shape, x.tile_shape(), grid_of(x).elements_of(0));
-  return strided_copy(std::move(x), std::move(grid), strides);
+  return call.returns(strided_copy(std::move(x), std::move(grid), strides));
 }
 
 }  // namespace tegula

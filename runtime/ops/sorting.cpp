@@ -6,6 +6,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/lines.hpp"
 #include "ops/function_table.hpp"
@@ -99,13 +100,14 @@ const Op sort_op{"sort", OpKind::compute, tile_sort};
 const Op search_op{"searchsorted", OpKind::compute, tile_search, search_reads};
 
 Tensor sort_along(std::string_view op, Tensor x, SortOptions options, bool positions) {
+  const Call call(op, x, options.axis, options.descending, true);
   require_elements(op, x);
   const Sorting sorting{resolve_axis(op, options.axis, x.shape().size()),
                         {x.dtype(), options.descending, positions}};
   const DType dtype = positions ? DType::int64 : x.dtype();
-  if (x.size() == 0) return zeros_like(std::move(x), {dtype});
+  if (x.size() == 0) return call.returns(zeros_like(std::move(x), {dtype}));
   Step step{&sort_op, dtype, grid_of(x), {packed(sorting)}};
-  return make_node(std::move(step), std::move(x));
+  return call.returns(make_node(std::move(step), std::move(x)));
 }
 
 void list_functions(FunctionList& list) {
@@ -142,6 +144,7 @@ Tensor argsort(Tensor x, SortOptions options) {
 }
 
 Tensor searchsorted(Tensor sorted, Tensor values, SearchOptions options) {
+  const Call call("searchsorted", sorted, values, options.side, options.sorter);
   require_elements("searchsorted", sorted);
   require_elements("searchsorted", values);
   if (sorted.ndim() != 1) {
@@ -162,8 +165,8 @@ Tensor searchsorted(Tensor sorted, Tensor values, SearchOptions options) {
             DType::int64,
             grid_of(values),
             {packed(CountBelow{dtype, options.side == "right"})}};
-  return make_node(std::move(step), asarray(std::move(values), {dtype}),
-                   asarray(std::move(sorted), {dtype}));
+  return call.returns(make_node(std::move(step), asarray(std::move(values), {dtype}),
+                                asarray(std::move(sorted), {dtype})));
 }
 
 }  // namespace tegula

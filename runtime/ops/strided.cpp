@@ -207,15 +207,13 @@ Tensor strided_copy(Tensor x, Grid grid, const std::vector<Stride>& strides) {
 Tensor join(std::vector<Tensor> parts, Grid grid, std::size_t axis) {
   const DType dtype = parts.front().dtype();
   Words starts;
-  std::vector<NodePtr> inputs;
   Index start = 0;
-  for (Tensor& part : parts) {
+  for (const Tensor& part : parts) {
     starts.push_back(start);
     start += part.shape()[axis];
-    inputs.push_back(TensorAccess::take(std::move(part)));
   }
-  return add_node({&join_op, dtype, std::move(grid), {packed(Joints{axis, starts})}},
-                  std::move(inputs));
+  return make_node({&join_op, dtype, std::move(grid), {packed(Joints{axis, starts})}},
+                   std::move(parts));
 }
 
 }  // namespace tegula

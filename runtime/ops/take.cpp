@@ -5,6 +5,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/lines.hpp"
 #include "ops/layout.hpp"
@@ -60,6 +61,7 @@ Tensor as_indices(std::string_view op, Tensor indices) {
 
 /// `indices` are a vector, or have the result's shape.
 Tensor gather(std::string_view op, Tensor x, Tensor indices, std::size_t axis, Index length) {
+  const Call call("gather", x, indices, axis);
   Shape shape = x.shape();
   Shape tile = x.tile_shape();
   if (length != std::exchange(shape[axis], length)) {
@@ -72,12 +74,14 @@ Tensor gather(std::string_view op, Tensor x, Tensor indices, std::size_t axis, I
   const Shape index_tile = indices.ndim() == 1 ? Shape{tile[axis]} : tile;
   indices = retile(as_indices(op, std::move(indices)), index_tile);
   const Grid grid = derived_grid(shape, tile, grid_of(x).elements_of(0));
-  return retile(make_node(std::move(step), std::move(x), std::move(indices)), grid.tile());
+  return call.returns(
+      retile(make_node(std::move(step), std::move(x), std::move(indices)), grid.tile()));
 }
 
 }  // namespace
 
 Tensor take(Tensor x, Tensor indices, TakeOptions options) {
+  const Call call("take", x, indices, options.axis);
   require_elements("take", x);
   require_elements("take", indices);
   if (!options.axis) x = reshape(std::move(x), {-1});
@@ -86,11 +90,12 @@ Tensor take(Tensor x, Tensor indices, TakeOptions options) {
   const auto replaced = shape.erase(shape.begin() + static_cast<Index>(axis));
   shape.insert(replaced, indices.shape().begin(), indices.shape().end());
   const Index length = indices.size();
-  return reshape(gather("take", std::move(x), reshape(std::move(indices), {length}), axis, length),
-                 shape);
+  return call.returns(reshape(
+      gather("take", std::move(x), reshape(std::move(indices), {length}), axis, length), shape));
 }
 
 Tensor take_along_axis(Tensor x, Tensor indices, TakeAlongAxisOptions options) {
+  const Call call("take_along_axis", x, indices, options.axis);
   constexpr std::string_view op = "take_along_axis";
   require_elements(op, x);
   require_elements(op, indices);
@@ -109,7 +114,8 @@ Tensor take_along_axis(Tensor x, Tensor indices, TakeAlongAxisOptions options) {
   }
   x = broadcast_to(std::move(x), shape);
   shape[axis] = indices.shape()[axis];
-  return gather(op, std::move(x), broadcast_to(std::move(indices), shape), axis, shape[axis]);
+  return call.returns(
+      gather(op, std::move(x), broadcast_to(std::move(indices), shape), axis, shape[axis]));
 }
 
 }  // namespace tegula
