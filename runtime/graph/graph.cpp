@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "graph/recipe.hpp"
+#include "graph/tracer.hpp"
 #include "graph/window_cut.hpp"
 
 namespace tegula {
@@ -35,6 +36,7 @@ void Graph::close() {
   current_graph.compare_exchange_strong(self, nullptr);
   for (const NodePtr& node : pending_) node->inputs.clear();
   pending_.clear();
+  staged_ = {};
 }
 
 Graph::Graph(Backend& backend, GraphSettings settings)
@@ -56,13 +58,25 @@ void Graph::set_origin(Origin origin) {
   origin_ = origin;
 }
 
+void Graph::require_own(const Node& node, std::string_view op) const {
+  if (node.graph.get() == this) return;
+  if (node.graph) refuse("{}: an operand's session has ended", op);
+  refuse("{}: an operand was made while a function was compiled, and has no value outside it", op);
+}
+
+void Graph::refuse_if_tracing(std::string_view what) const {
+  if (is_tracing()) refuse("a compiled function cannot {}", what);
+}
+
 NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
   Lock lock = lock_open();
-  for (const NodePtr& input : inputs) {
-    if (input->graph.get() != this) refuse("{}: an operand's session has ended", step.op->name);
+  const bool is_traced = is_tracing() && captured_ == nullptr;
+  for (NodePtr& input : inputs) {
+    require_own(*input, step.op->name);
+    if (is_traced) input = tracer_->adopt(input);
   }
   if (last_id_ == ValueId{}) backend_->begin();
-  if (captured_ == nullptr && pending_weight_ >= window_weight) {
+  if (captured_ == nullptr && !is_traced && pending_weight_ >= window_weight) {
     const Index before = pending_weight_;
     submit(take_oldest(choose_cut(pending_)), nullptr, {});
     keep_pace(lock, before - pending_weight_, submit_marker());
@@ -74,25 +88,69 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
   node->recipe = recipe_of(*node);
   if (captured_ != nullptr) return captured_->emplace_back(std::move(node));
   for (const NodePtr& input : node->inputs) ++input->uses;
-  pending_weight_ += weight_of(*node);
-  pending_.push_back(node);
+  if (is_traced) {
+    tracer_->add(node);
+  } else {
+    pending_weight_ += weight_of(*node);
+    pending_.push_back(node);
+  }
   return node;
+}
+
+std::vector<NodePtr> Graph::add_run(const RunSteps& steps, std::vector<NodePtr> inputs) {
+  Lock lock = lock_open();
+  for (const NodePtr& input : inputs) require_own(*input, "run");
+  staged_weight_ += pending_weight_ + steps.weight;
+  if (!pending_.empty()) stage(take_oldest(pending_.size()), nullptr);
+
+  const auto add_value = [this](const std::shared_ptr<const Step>& step) {
+    last_id_ = successor(last_id_);
+    auto node =
+        std::make_shared<Node>(shared_from_this(), last_id_, Step{}, std::vector<NodePtr>{});
+    node->step = step;
+    node->submitted = node->held = true;
+    staged_.values.push_back({node->id, step, {}, false, true});
+    return node;
+  };
+  NodePtr run = add_value(steps.run);
+  for (const NodePtr& input : inputs) staged_.values.back().inputs.push_back(input->id);
+  staged_.demands.push_back({.value = run->id});
+  std::vector<NodePtr> nodes;
+  nodes.reserve(steps.results.size() + 1);
+  for (const auto& step : steps.results) {
+    nodes.push_back(add_value(step));
+    staged_.values.back().inputs.push_back(run->id);
+  }
+  nodes.push_back(std::move(run));
+  inputs.clear();
+  if (staged_weight_ >= staged_weight) {
+    const Index weight = staged_weight_;
+    keep_pace(lock, weight, submit_marker());
+  }
+  return nodes;
 }
 
 std::vector<NodePtr> Graph::capture(Origin origin, const std::function<Tensor()>& build) {
   std::vector<NodePtr> nodes;
-  captured_ = &nodes;
-  std::swap(origin_, origin);
-  build();
-  origin_ = origin;
-  captured_ = nullptr;
+  const auto restore = [this, outer = std::exchange(captured_, &nodes),
+                        outer_origin = std::exchange(origin_, origin)] {
+    captured_ = outer;
+    origin_ = outer_origin;
+  };
+  try {
+    build();
+  } catch (...) {
+    restore();
+    throw;
+  }
+  restore();
   return nodes;
 }
 
 void Graph::forget(ValueId value) {
   const Lock lock(mutex_);
-  if (freed_with_window_ != nullptr) {
-    freed_with_window_->push_back(value);
+  if (is_staging_ || !staged_.values.empty()) {
+    staged_.freed.push_back(value);
   } else if (backend_ != nullptr) {
     backend_->submit({.freed = {value}});
   }
@@ -110,31 +168,33 @@ Window Graph::take_oldest(std::size_t count) {
   return window;
 }
 
-void Graph::submit(Window window, NodePtr sink, Demand last, bool cancel) {
-  Submission submission{.cancel = cancel};
-  freed_with_window_ = &submission.freed;
-  window.find_held();
-  window.drop_dead();
-  for (const auto pass : settings_.passes) {
-    pass(window);
-    window.drop_dead();
-  }
-  submission.values.reserve(window.nodes.size());
+void Graph::stage(Window window, const Node* sink) {
+  is_staging_ = true;
+  window.optimise(settings_.passes);
   for (const NodePtr& node : window.nodes) {
-    NewValue& value = submission.values.emplace_back(
+    NewValue& value = staged_.values.emplace_back(
         NewValue{node->id, node->step, {}, node->is_recipe(), node->held});
     for (const NodePtr& input : node->inputs) value.inputs.push_back(input->id);
     node->submitted = true;
     if (node->is_recipe()) continue;
     node->inputs.clear();
-    if (node->held && node != sink) submission.demands.push_back({.value = node->id});
+    if (node->held && node.get() != sink) staged_.demands.push_back({.value = node->id});
   }
-  if (sink) last.value = sink->id;
-  if (sink || last.outcome) submission.demands.push_back(std::move(last));
-  sink.reset();
   window.nodes.clear();
-  freed_with_window_ = nullptr;
-  backend_->submit(std::move(submission));
+  is_staging_ = false;
+}
+
+void Graph::submit(Window window, NodePtr sink, Demand last, bool cancel) {
+  staged_.values.reserve(window.nodes.size());
+  if (!window.nodes.empty()) stage(std::move(window), sink.get());
+  if (sink) last.value = sink->id;
+  if (sink || last.outcome) staged_.demands.push_back(std::move(last));
+  is_staging_ = true;
+  sink.reset();
+  is_staging_ = false;
+  staged_.cancel = cancel;
+  staged_weight_ = 0;
+  backend_->submit(std::exchange(staged_, {}));
 }
 
 void Graph::keep_pace(Lock& lock, Index weight, std::shared_ptr<Outcome> reached) {
@@ -159,7 +219,9 @@ std::shared_ptr<Outcome> Graph::submit_marker() {
 
 std::shared_ptr<Outcome> Graph::demand(NodePtr sink) {
   Lock lock = lock_open();
-  const Index weight = pending_weight_;
+  refuse_if_tracing("read a tensor's value, as a condition on it does");
+  if (sink) require_own(*sink, "read");
+  const Index weight = pending_weight_ + staged_weight_;
   auto outcome = new_outcome();
   submit(take_oldest(pending_.size()), std::move(sink), {.outcome = outcome});
   if (weight > 0) keep_pace(lock, weight, outcome);
@@ -179,7 +241,8 @@ void Graph::add_effect(NodePtr sink, std::unique_ptr<Effect> effect) {
   // An effect holds files open, so only a few may be under way.
   constexpr Index least_weight = window_weight / 16;
   Lock lock = lock_open();
-  const Index weight = std::max(pending_weight_, least_weight);
+  refuse_if_tracing("write a file");
+  const Index weight = std::max(pending_weight_ + staged_weight_, least_weight);
   effects_under_way_ = true;
   submit(take_oldest(pending_.size()), std::move(sink), {.effect = std::move(effect)});
   keep_pace(lock, weight, submit_marker());
@@ -211,7 +274,9 @@ void Graph::wait_for_submitted() {
   wait(*outcome);
 }
 
-void Graph::synchronize() { wait(*demand(nullptr)); }
+void Graph::synchronize() {
+  if (!is_tracing()) wait(*demand(nullptr));
+}
 
 void Graph::cancel() {
   Lock lock = lock_open();

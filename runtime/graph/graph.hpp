@@ -19,6 +19,15 @@ struct GraphSettings {
   Index capacity = std::numeric_limits<Index>::max();
 };
 
+class Tracer;
+
+/// What the nodes of every run of one compiled function share.
+struct RunSteps {
+  std::shared_ptr<const Step> run;
+  std::vector<std::shared_ptr<const Step>> results;
+  Index weight = 1;
+};
+
 /// Gathers the nodes that a program makes, and hands them on in windows.
 class Graph : public std::enable_shared_from_this<Graph> {
  public:
@@ -36,6 +45,12 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void set_origin(Origin origin);
 
   NodePtr add(Step step, std::vector<NodePtr> inputs);
+  /// Ends the window, and adds a run of a compiled function. Returns its results and then itself.
+  std::vector<NodePtr> add_run(const RunSteps& steps, std::vector<NodePtr> inputs);
+  /// Refuses a node that `op` cannot read, since it is of another session or of an ended trace.
+  void require_own(const Node& node, std::string_view op) const;
+  /// Whether a function is being compiled, so that nothing is computed.
+  bool is_tracing() const { return tracer_ != nullptr; }
   /// For a pass: the nodes that `build` makes, none of which becomes pending.
   std::vector<NodePtr> capture(Origin origin, const std::function<Tensor()>& build);
   /// Called when a submitted node that was held goes away.
@@ -56,6 +71,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void cancel();
 
  private:
+  friend class Tracer;
   using Lock = std::unique_lock<std::recursive_mutex>;
 
   Lock lock_open();
@@ -63,6 +79,9 @@ class Graph : public std::enable_shared_from_this<Graph> {
   Window take_oldest(std::size_t count);
   /// Runs the passes and submits the window, with `last` after the demands of its held values.
   void submit(Window window, NodePtr sink, Demand last, bool cancel = false);
+  /// Adds the window to `staged_`, after the passes.
+  void stage(Window window, const Node* sink);
+  void refuse_if_tracing(std::string_view what) const;
   /// Blocks while the manager is far behind, so that an endless loop runs in bounded memory.
   void keep_pace(Lock& lock, Index weight, std::shared_ptr<Outcome> reached);
   /// Settles when all that has been submitted is done.
@@ -81,8 +100,11 @@ class Graph : public std::enable_shared_from_this<Graph> {
   Index pending_weight_ = 0;
   std::deque<Milestone> milestones_;
   Index weight_under_way_ = 0;
-  /// While a window is being submitted, freed values go with it.
-  std::vector<ValueId>* freed_with_window_ = nullptr;
+  /// What goes with the next submission. While it holds values, freed ones wait behind them.
+  Submission staged_;
+  Index staged_weight_ = 0;
+  bool is_staging_ = false;
+  Tracer* tracer_ = nullptr;
   std::vector<NodePtr>* captured_ = nullptr;
   ValueId last_id_{};
   std::uint64_t seeds_drawn_ = 0;

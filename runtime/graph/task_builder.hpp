@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "graph/op.hpp"
+#include "graph/rank_layout.hpp"
 #include "kernels/kernel.hpp"
 
 namespace tegula {
@@ -111,6 +112,8 @@ class TaskBuilder : public StepView {
   virtual void move_to(const Tile& tile, Rank rank) = 0;
   /// The rank at which one of the step's tiles belongs.
   virtual Rank owner_of(Index tile) const = 0;
+  /// How the step's tiles are dealt out.
+  virtual RankLayout layout() const = 0;
 
   /// What a rule of kind `compute` remembers between its calls, such as a carry. It may hold tiles.
   template <class State>

@@ -38,4 +38,13 @@ void Window::drop_dead() {
   std::erase(nodes, nullptr);
 }
 
+void Window::optimise(const std::vector<void (*)(Window&)>& passes) {
+  find_held();
+  drop_dead();
+  for (const auto pass : passes) {
+    pass(*this);
+    drop_dead();
+  }
+}
+
 }  // namespace tegula

@@ -21,6 +21,8 @@ struct Window {
   /// Removes the nodes that nothing held needs, counts `readers`, and marks what held recipes
   /// remember as held too.
   void drop_dead();
+  /// Drops the dead nodes, and runs the passes over the others.
+  void optimise(const std::vector<void (*)(Window&)>& passes);
 };
 
 }  // namespace tegula

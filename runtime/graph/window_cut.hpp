@@ -11,6 +11,9 @@ namespace tegula {
 /// The weight of pending nodes at which some go on as a window.
 constexpr Index window_weight = 512;
 
+/// The weight of runs of compiled functions at which they go on together.
+constexpr Index staged_weight = window_weight / 4;
+
 /// 1 for a small node, and more for one that stands for much work or holds host memory.
 Index weight_of(const Node& node);
 

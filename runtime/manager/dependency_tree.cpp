@@ -29,7 +29,17 @@ void DependencyTree::close(Ticket ticket) {
   OpenTask& task = (*this)[ticket];
   task.number = {};
   task.step.reset();
+  task.plan = nullptr;
   unused_.push_back(ticket);
+}
+
+const OpenTask* DependencyTree::last_open_up_to(TaskNumber number) const {
+  const OpenTask* last = nullptr;
+  for (const OpenTask& task : tasks_) {
+    const bool is_later = task.number > (last != nullptr ? last->number : TaskNumber{});
+    if (is_later && task.number <= number) last = &task;
+  }
+  return last;
 }
 
 std::vector<const OpenTask*> DependencyTree::open_tasks() const {

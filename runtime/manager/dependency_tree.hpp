@@ -9,6 +9,8 @@
 
 namespace tegula {
 
+struct Plan;
+
 /// A task that has been sent and not yet reported.
 struct OpenTask {
   TaskNumber number{};  ///< Zero while the ticket is unused.
@@ -22,6 +24,8 @@ struct OpenTask {
   double seconds = 0;
   /// Its share of the look-ahead.
   Index weight = 0;
+  /// For a run: its tasks, whose numbers count on from this one.
+  const Plan* plan = nullptr;
   /// The producers of its inputs that were unfinished when it was sent.
   boost::container::small_vector<TaskRef, 3> dependencies;
 };
@@ -32,10 +36,14 @@ class DependencyTree {
  public:
   /// The caller fills the task in. Its number follows all earlier ones.
   TaskRef open(std::span<const Tile> inputs);
+  /// Leaves so many numbers out, for the tasks of a run.
+  void skip_numbers(Index count) { last_number_ = advanced(last_number_, count); }
   void close(Ticket ticket);
   OpenTask& operator[](Ticket ticket) { return tasks_[static_cast<std::size_t>(ticket)]; }
 
   Index unfinished() const { return std::ssize(tasks_) - std::ssize(unused_); }
+  /// Null if every open task is later.
+  const OpenTask* last_open_up_to(TaskNumber number) const;
   /// Oldest first.
   std::vector<const OpenTask*> open_tasks() const;
   TaskNumber last_number() const { return last_number_; }

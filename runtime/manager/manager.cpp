@@ -7,13 +7,13 @@
 namespace tegula {
 namespace {
 
-FailurePtr word_failure(const OpenTask& task, Rank rank, const Fault& fault) {
-  const Step& step = *task.step;
-  const Coords tile = step.grid.coords_of(task.tile);
+FailurePtr word_failure(const Step& step, Index index, ValueId value, Rank rank,
+                        const Fault& fault) {
+  const Coords tile = step.grid.coords_of(index);
   const std::string message =
       fmt::format("{}: {} (in tile {} on rank {})", step.op->name, fault.message,
                   to_string({tile.begin(), tile.end()}), rank);
-  return std::make_shared<Failure>(Failure{{fault.kind, message, step.origin}, task.value});
+  return std::make_shared<Failure>(Failure{{fault.kind, message, step.origin}, value});
 }
 
 }  // namespace
@@ -22,9 +22,8 @@ Manager::Manager(Cluster cluster, std::shared_ptr<const Policies> policies, Inde
     : cluster_(std::move(cluster)),
       look_ahead_(look_ahead),
       tasks_per_turn_(tasks_per_turn(cluster_, look_ahead)),
-      outbox_(cluster_.size()),
-      directory_(cluster_, outbox_),
-      placement_(cluster_, directory_, std::move(policies)),
+      writer_(cluster_, policies),
+      launcher_(cluster_, std::move(policies), writer_),
       tiler_(*this),
       cancellation_(std::make_shared<Failure>(
           Failure{{ErrorKind::cancelled, "the work for this value was cancelled"}, {}})),
@@ -47,14 +46,14 @@ void Manager::cancel() {
   for (Letter& letter : inbox_) letter.submission.cancel = true;
   agenda_.cancel_all(cancellation_);
   tiler_.fail_unfinished(cancellation_);
-  drop_spare_tiles();
+  writer_.drop_spare_tiles(tiler_);
   for (Rank rank = 0; rank < cluster_.size(); ++rank) {
-    outbox_.to(rank).cancel_through = tree_.last_number();
+    outbox().to(rank).cancel_through = tree_.last_number();
   }
 }
 
 void Manager::await(const Outcome& outcome) {
-  if (const Goal* goal = agenda_.await(outcome)) tree_.raise_goal(*goal, outbox_);
+  if (const Goal* goal = agenda_.await(outcome)) tree_.raise_goal(*goal, outbox());
 }
 
 bool Manager::can_advance() const {
@@ -98,7 +97,9 @@ void Manager::tile_next(Goal& goal) {
   const bool wanted =
       value.held || !value.readers.empty() || goal.demand.outcome || goal.demand.effect;
   if (wanted && !goal.failure && goal.next_tile < value.how->grid.tile_count()) {
-    goal.waits_its_turn = goal.waits_its_turn || value.made.contains(goal.next_tile);
+    // A result's tasks belong to its run.
+    goal.waits_its_turn =
+        goal.waits_its_turn || value.made.contains(goal.next_tile) || value.how->op == &result_op();
     goal_being_tiled_ = &goal;
     const FailurePtr failure = tiler_.make(value, goal.next_tile++);
     goal_being_tiled_ = nullptr;
@@ -113,70 +114,66 @@ void Manager::wait_for_room() {
   while (allowance_ <= 0) fiber_.suspend();
 }
 
-void Manager::make_room(Rank rank, const TaskRequest& task) {
-  // The rest of the budget lets a worker fetch and run ahead.
-  const Index limit = cluster_[rank].budget / 8 * 5;
-  Index needed = task.hints.scratch;
-  for (const Index bytes : task.output_bytes) needed += bytes;
-  for (const Tile& input : task.inputs) {
-    if (TileRecord::of(input).copy_at(rank) == nullptr) needed += input.bytes();
-  }
-  while (directory_.bytes_at(rank) + needed > limit &&
-         (directory_.drop_replica(rank, task.inputs) || tiler_.drop_cached_tile())) {
-  }
+void Manager::count_as_sent(OpenTask& task) {
+  task.goal = goal_being_tiled_;
+  ++task.goal->unfinished_tasks;
+  ++tasks_placed_;
+  allowance_ -= task.weight;
+  weight_under_way_ += task.weight;
+  seconds_placed_ += task.seconds;
 }
 
 void Manager::take(const TaskRequest& task, std::span<Tile> outputs) {
-  const Placement::Choice choice = placement_.place(task);
-  make_room(choice.rank, task);
-  Goal& goal = *goal_being_tiled_;
+  const Placement::Choice choice = writer_.place(task, tiler_);
   const TaskRef ref = tree_.open(task.inputs);
   OpenTask& open = tree_[ref.ticket];
   open.rank = choice.rank;
-  open.awaited = goal.awaited;
-  open.goal = &goal;
+  open.awaited = goal_being_tiled_->awaited;
   open.value = task.value;
   open.step = task.step;
   open.tile = task.tile;
   open.seconds = choice.seconds;
-  if (goal.awaited) tree_.raise_dependencies(ref.ticket, outbox_);
-
-  // Fetching writes orders of its own, so all of it comes before this order's arrays.
-  boost::container::small_vector<CopyId, 4> copies;
-  open.weight = 1 + std::ssize(task.inputs) / 8 + std::ssize(task.arguments) / 128;
-  for (const Tile& input : task.inputs) {
-    // Small tiles travel unasked, so the look-ahead is what bounds them.
-    if (TileRecord::of(input).copy_at(choice.rank) == nullptr) ++open.weight;
-    copies.push_back(directory_.fetch(TileRecord::of(input), choice.rank, ref.number));
-  }
-  Batch& batch = outbox_.to(choice.rank);
-  batch.inputs.insert(batch.inputs.end(), copies.begin(), copies.end());
-  batch.arguments.insert(batch.arguments.end(), task.arguments.begin(), task.arguments.end());
-  batch.orders.push_back(
-      {.number = ref.number,
-       .scratch = task.hints.scratch,
-       .flops = static_cast<Index>(task.hints.flops),
-       .ticket = ref.ticket,
-       .importance = task.hints.importance + (goal.awaited ? awaited_importance : 0),
-       .input_count = static_cast<std::uint32_t>(copies.size()),
-       .output_count = static_cast<std::uint32_t>(outputs.size()),
-       .argument_count = static_cast<std::uint32_t>(task.arguments.size()),
-       .reuse = task.hints.reuse,
-       .kernel = task.kernel,
-       .is_object = task.hints.makes_object});
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    TileRecord& tile = directory_.create(choice.rank, task.output_bytes[i]);
-    tile.producer = ref;
-    tile.ready_at = choice.done_at;
-    tile.is_object = i == 0 && task.hints.makes_object;
-    outputs[i] = Tile(&tile);
-  }
+  if (open.awaited) tree_.raise_dependencies(ref.ticket, outbox());
   if (observer_) tell_observer(open, task.inputs);
-  ++tasks_placed_;
-  ++goal.unfinished_tasks;
-  allowance_ -= open.weight;
-  weight_under_way_ += open.weight;
-  seconds_placed_ += choice.seconds;
+  open.weight = writer_.write(task, choice, ref, open.awaited ? awaited_importance : 0, outputs);
+  count_as_sent(open);
+}
+
+bool Manager::launch(const RunRequest& request, Tiles& blocks) {
+  InstalledPlan* installed = launcher_.plan_for(request.run.how, observer_ != nullptr);
+  if (installed == nullptr) return false;
+  const Plan& plan = installed->plan;
+  const Launcher::Operands operands = launcher_.read_operands(*installed, request);
+  const TaskRef ref = tree_.open({});
+  tree_.skip_numbers(std::ssize(plan.tasks));
+  OpenTask& open = tree_[ref.ticket];
+  open.rank = manager_rank;
+  // Workers cannot raise a run.
+  open.awaited = true;
+  open.value = request.run.id;
+  open.step = request.run.how;
+  open.tile = 0;
+  open.seconds = plan.seconds;
+  // However long it is, the next run may overlap it.
+  open.weight = std::clamp<Index>(plan.weight, 1, std::max<Index>(1, look_ahead_ / 2));
+  open.plan = &plan;
+  launcher_.launch(*installed, request, operands, ref, blocks);
+  if (observer_) tell_observer(plan, ref.number);
+  count_as_sent(open);
+  return true;
+}
+
+void Manager::tell_observer(const Plan& plan, TaskNumber first) const {
+  std::vector<TaskNumber> producers;
+  TaskNumber number = first;
+  for (const Plan::Task& task : plan.tasks) {
+    producers.clear();
+    for (const TaskNumber producer : task.producers) {
+      producers.push_back(advanced(first, static_cast<Index>(producer)));
+    }
+    observer_({number, task.rank, *task.step, task.tile, producers});
+    number = successor(number);
+  }
 }
 
 void Manager::tell_observer(const OpenTask& task, std::span<const Tile> inputs) const {
@@ -186,12 +183,10 @@ void Manager::tell_observer(const OpenTask& task, std::span<const Tile> inputs) 
 }
 
 void Manager::move_to(const Tile& tile, Rank rank) {
-  directory_.move(TileRecord::of(tile), rank, tree_.last_number());
+  writer_.move(tile, rank, tree_.last_number());
 }
 
-Rank Manager::owner_of(const Grid& grid, Index tile) const {
-  return placement_.owner_of(grid, tile);
-}
+Rank Manager::owner_of(const Grid& grid, Index tile) const { return writer_.owner_of(grid, tile); }
 
 void Manager::finish(Ticket ticket) {
   const OpenTask& task = tree_[ticket];
@@ -212,7 +207,9 @@ bool Manager::try_to_fail(const FailedTask& failed) {
     const auto found = faults_.find(failed.cause);
     if (found == faults_.end()) return false;
     KnownFault& known = found->second;
-    if (!known.failure) known.failure = word_failure(task, known.rank, known.fault);
+    if (!known.failure) {
+      known.failure = word_failure(*task.step, task.tile, task.value, known.rank, known.fault);
+    }
     failure = known.failure;
   }
   tiler_.fail(task.value, failure);
@@ -221,24 +218,27 @@ bool Manager::try_to_fail(const FailedTask& failed) {
   return true;
 }
 
-void Manager::drop_spare_tiles() {
-  while (tiler_.drop_cached_tile()) {
-  }
-  for (Rank rank = 0; rank < cluster_.size(); ++rank) {
-    while (directory_.drop_replica(rank, {})) {
-    }
-  }
+FailurePtr Manager::word_fault_of_run(Rank rank, const Fault& fault) const {
+  const OpenTask* run = tree_.last_open_up_to(fault.task);
+  if (run == nullptr || run->plan == nullptr) return nullptr;
+  const auto position =
+      static_cast<std::size_t>(fault.task) - static_cast<std::size_t>(run->number);
+  if (position >= run->plan->tasks.size()) return nullptr;
+  const Plan::Task& task = run->plan->tasks[position];
+  return word_failure(*task.step, task.tile, run->value, rank, fault);
 }
 
 void Manager::receive(Rank from, const Report& report) {
   for (const Ticket ticket : report.finished) finish(ticket);
   if (report.failed.empty() && report.faults.empty()) return;
-  for (const Fault& fault : report.faults) faults_[fault.cause] = {from, fault, nullptr};
+  for (const Fault& fault : report.faults) {
+    faults_[fault.cause] = {from, fault, word_fault_of_run(from, fault)};
+  }
   // The task at which a fault arose is in the fault's own report, and so gives it its words.
   awaiting_cause_.insert(awaiting_cause_.begin(), report.failed.begin(), report.failed.end());
   std::erase_if(awaiting_cause_, [this](const FailedTask& failed) { return try_to_fail(failed); });
   // A replica or a cached tile may be what failed, and can be had again.
-  drop_spare_tiles();
+  writer_.drop_spare_tiles(tiler_);
 }
 
 std::optional<ManagerProgress> Manager::progress() const {

@@ -10,8 +10,7 @@
 #include "manager/agenda.hpp"
 #include "manager/dependency_tree.hpp"
 #include "manager/fiber.hpp"
-#include "manager/placement.hpp"
-#include "passes/tiler.hpp"
+#include "manager/launcher.hpp"
 
 namespace tegula {
 
@@ -49,7 +48,9 @@ class Manager final : TaskSink {
   bool can_advance() const;
   /// Places about a batch of tasks for each rank.
   void advance();
-  Outbox& outbox() { return outbox_; }
+  /// What is to be sent: first these, which the sender clears, and then the outbox.
+  std::vector<Launcher::Dispatch>& dispatches() { return launcher_.dispatches(); }
+  Outbox& outbox() { return writer_.outbox(); }
   /// Call after any event. See `Agenda::retire`.
   std::unique_ptr<Effect> retire() { return agenda_.retire(); }
   FailurePtr take_failure(const Outcome& outcome) { return agenda_.take_failure(outcome); }
@@ -58,6 +59,8 @@ class Manager final : TaskSink {
   void observe(std::function<void(const PlacedTask&)> observer) { observer_ = std::move(observer); }
   /// The tasks that have been sent and not reported, oldest first.
   std::vector<const OpenTask*> unfinished_tasks() const { return tree_.open_tasks(); }
+  Rank rank_count() const { return cluster_.size(); }
+  /// A run of a plan counts as one.
   Index tasks_placed() const { return tasks_placed_; }
 
   bool idle() const { return agenda_.empty() && inbox_.empty(); }
@@ -83,25 +86,30 @@ class Manager final : TaskSink {
   void move_to(const Tile& tile, Rank rank) override;
   Rank owner_of(const Grid& grid, Index tile) const override;
 
+  RankLayout layout_of(const Grid& grid) const override { return writer_.layout_of(grid); }
+  bool launch(const RunRequest& request, Tiles& blocks) override;
+  Tile borrow(const Tile& block, Index tile) override { return launcher_.borrow(block, tile); }
+
   /// The fiber's body.
   [[noreturn]] void tile_forever();
   void read_inbox();
   void tile_next(Goal& goal);
   void cancel();
-  /// Drops replicas, then cached tiles, until `rank` has room for the task.
-  void make_room(Rank rank, const TaskRequest& task);
+  /// Counts a task or a run that has been filled in as sent.
+  void count_as_sent(OpenTask& task);
+  void tell_observer(const Plan& plan, TaskNumber first) const;
+  /// Null unless the fault arose in a run that is still open.
+  FailurePtr word_fault_of_run(Rank rank, const Fault& fault) const;
   void tell_observer(const OpenTask& task, std::span<const Tile> inputs) const;
   void finish(Ticket ticket);
   /// False if the cause has not been reported yet.
   bool try_to_fail(const FailedTask& failed);
-  void drop_spare_tiles();
 
   Cluster cluster_;
   Index look_ahead_;
   Index tasks_per_turn_;
-  Outbox outbox_;
-  Directory directory_;
-  Placement placement_;
+  OrderWriter writer_;
+  Launcher launcher_;
   Tiler tiler_;
   Agenda agenda_;
   DependencyTree tree_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -19,6 +20,15 @@ struct TaskRequest {
   const TaskHints& hints;
 };
 
+struct TiledValue;
+
+/// One run of a compiled function.
+struct RunRequest {
+  const TiledValue& run;
+  /// A tile of one of its operands, made now if need be.
+  std::function<Tile(std::size_t operand, Index tile)> read;
+};
+
 /// Takes the tiler's tasks, in an order in which they could run one by one.
 class TaskSink {
  public:
@@ -27,6 +37,12 @@ class TaskSink {
   virtual void take(const TaskRequest& task, std::span<Tile> outputs) = 0;
   virtual void move_to(const Tile& tile, Rank rank) = 0;
   virtual Rank owner_of(const Grid& grid, Index tile) const = 0;
+  virtual RankLayout layout_of(const Grid& grid) const = 0;
+
+  /// Takes a whole run, and gives a block for each of its outputs. False if it is to be tiled.
+  virtual bool launch(const RunRequest& run, Tiles& blocks) = 0;
+  /// One tile of such a block.
+  virtual Tile borrow(const Tile& block, Index tile) = 0;
 
  protected:
   ~TaskSink() = default;

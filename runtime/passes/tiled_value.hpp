@@ -44,11 +44,15 @@ struct TiledValue final : StepView {
   tsl::robin_map<Index, Slot, SpreadHash> tiles;
   TileSet made;
   std::any state;
+  /// For a result of a run that was launched: all its tiles, which have no records until read.
+  Tile block;
   FailurePtr failure;
   int demands = 0;
   int pinning_readers = 0;
   bool held = false;
   bool recomputable = false;
+  /// A result of a run that has not started.
+  bool awaits_run = false;
 };
 
 }  // namespace tegula

@@ -3,18 +3,10 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "graph/trace.hpp"
 
 namespace tegula {
 namespace {
-
-/// Unwinds the rules that wait on a failed value.
-struct RuleStopped {
-  FailurePtr failure;
-};
-
-void stop_if_failed(const TiledValue& value) {
-  if (value.failure) throw RuleStopped{value.failure};
-}
 
 Index reads_by(const TiledValue::Reader& reader, Index tile) {
   return reader.value->how->op->reads(*reader.value, reader.operand, tile);
@@ -42,6 +34,8 @@ class Tiler::Rule final : public TaskBuilder {
   void set_output(Index tile, Tile planned) override { tiler_.store(value_, tile, planned, 0); }
   void move_to(const Tile& tile, Rank rank) override { tiler_.sink_.move_to(tile, rank); }
   Rank owner_of(Index tile) const override { return tiler_.sink_.owner_of(step().grid, tile); }
+
+  RankLayout layout() const override { return tiler_.sink_.layout_of(step().grid); }
 
  private:
   Words& fresh_arguments() override {
@@ -79,6 +73,13 @@ void Tiler::add(NewValue added) {
       value.recomputable = false;
     }
   }
+  value.awaits_run = value.how->op == &result_op() && !value.inputs.empty();
+  attach(value);
+  progress_.known += value.how->grid.tile_count();
+  values_.emplace(value.id, std::move(owned));
+}
+
+void Tiler::attach(TiledValue& value) {
   for (std::size_t operand = 0; operand < value.inputs.size(); ++operand) {
     TiledValue& input = *value.inputs[operand];
     const TiledValue::Reader& reader =
@@ -92,8 +93,6 @@ void Tiler::add(NewValue added) {
       left = add_reads(std::max<Index>(left, 0), reads_by(reader, slot.key()));
     }
   }
-  progress_.known += value.how->grid.tile_count();
-  values_.emplace(value.id, std::move(owned));
 }
 
 void Tiler::free(ValueId id) {
@@ -118,6 +117,7 @@ void Tiler::end_demand(TiledValue& value) {
 FailurePtr Tiler::make(TiledValue& value, Index tile) {
   try {
     stop_if_failed(value);
+    if (value.awaits_run) start_run_of(value);
     if (!value.made.contains(tile)) store(value, tile, run_rule(value, tile), 0);
     return nullptr;
   } catch (const RuleStopped& stopped) {
@@ -129,6 +129,7 @@ Tile Tiler::read(TiledValue& reader, std::size_t operand, Index tile) {
   stop_if_failed(reader);
   TiledValue& value = *reader.inputs[operand];
   stop_if_failed(value);
+  if (value.awaits_run) start_run_of(value);
   const Index counted = value.counts_reads_of(reader) ? 1 : 0;
   const auto found = value.tiles.find(tile);
   if (found == value.tiles.end()) {
@@ -153,7 +154,15 @@ Tile Tiler::run_rule(TiledValue& value, Index tile) {
   FailurePtr failure;
   try {
     Rule rule(*this, value, tile);
-    Tile planned = value.how->op->make_tile(rule, tile);
+    const Op& op = *value.how->op;
+    Tile planned;
+    if (op.make_tile != nullptr) {
+      planned = op.make_tile(rule, tile);
+    } else if (&op == &run_op()) {
+      start_run(value);
+    } else {
+      planned = make_result(value, tile);
+    }
     note_made(value, tile);
     if (value.is_whole() && !value.recomputable) {
       detach(value);
@@ -243,7 +252,7 @@ void Tiler::fail(ValueId id, const FailurePtr& failure) {
 
 void Tiler::fail_unfinished(const FailurePtr& failure) {
   for (const auto& [id, value] : values_) {
-    if (!value->is_whole()) fail(id, failure);
+    if (!value->is_whole() && !value->block) fail(id, failure);
   }
 }
 

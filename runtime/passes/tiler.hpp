@@ -21,6 +21,8 @@ class Tiler {
 
   /// Its inputs must have been added.
   void add(NewValue added);
+  /// Adds a result of no run, whose tiles are those of `block`.
+  void add_block(ValueId id, std::shared_ptr<const Step> result, Tile block);
   /// No later value will read it.
   void free(ValueId id);
 
@@ -29,6 +31,9 @@ class Tiler {
   void end_demand(TiledValue& value);
   /// Emits the tasks for one tile, unless they have been. Returns what kept it from that.
   FailurePtr make(TiledValue& value, Index tile);
+
+  /// A tile that has been made, of a value that is held and no recipe.
+  Tile held_tile(ValueId id, Index tile) const;
 
   /// Emits no more tasks for the value, nor for those that need it.
   void fail(ValueId id, const FailurePtr& failure);
@@ -49,6 +54,16 @@ class Tiler {
 
  private:
   class Rule;
+  /// Unwinds the rules that wait on a failed value.
+  struct RuleStopped {
+    FailurePtr failure;
+  };
+
+  static void stop_if_failed(const TiledValue& value) {
+    if (value.failure) throw RuleStopped{value.failure};
+  }
+  /// Makes a value a reader of its inputs.
+  void attach(TiledValue& value);
 
   Tile read(TiledValue& reader, std::size_t operand, Index tile);
   Tile run_rule(TiledValue& value, Index tile);
@@ -62,7 +77,15 @@ class Tiler {
   /// Frees what the queued values no longer need, and the values that nothing needs.
   void review();
 
+  // tiler_runs.cpp
+  void start_run_of(TiledValue& result);
+  void start_run(TiledValue& run);
+  void tile_run(TiledValue& run);
+  Tile make_result(TiledValue& result, Index tile);
+
   TaskSink& sink_;
+  /// The values inside a run that is tiled have ids far above the graph's.
+  ValueId last_inner_id_{std::uint64_t{1} << 62U};
   tsl::robin_map<ValueId, std::unique_ptr<TiledValue>, SpreadHash> values_;
   TiledValue::Cache cache_;
   std::vector<ValueId> to_review_;

@@ -4,8 +4,9 @@
 #include <memory>
 
 #include "manager/manager.hpp"
+#include "session/launch_tree.hpp"
 #include "transport/transport.hpp"
-#include "worker/worker.hpp"
+#include "worker/plan_runner.hpp"
 
 namespace tegula {
 
@@ -25,6 +26,7 @@ class RankDriver {
              Services services);
 
   Worker& worker() { return worker_; }
+  const PlanRunner& plans() const { return plans_; }
   /// Null except on rank 0.
   Manager* manager() { return manager_.get(); }
 
@@ -32,7 +34,10 @@ class RankDriver {
   bool poll();
   /// Carries out the worker's instructions, but for its report.
   void serve_worker();
-  std::size_t unreported() { return worker_.instructions().report.size(); }
+  std::size_t unreported() {
+    const Instructions& out = worker_.instructions();
+    return out.report.size() + out.ended_runs.size() + run_ends_.whole.size();
+  }
   void send_report();
   /// Lets the manager place tasks, sends its batches, and retires what is done.
   void serve_manager();
@@ -47,11 +52,23 @@ class RankDriver {
   Index messages_sent() const { return messages_sent_; }
 
  private:
+  /// A message from the manager, in its turn.
+  void obey(WordSpan message);
+  void hear_launch(Words message);
+  void dispatch(Rank to, const Batch& batch);
+  void dispatch(Launcher::Dispatch& item);
+  void send_to_children(const Words& message);
+  void report_ended_runs(Report& report);
+
   Rank rank_;
   Worker worker_;
+  PlanRunner plans_;
   std::unique_ptr<Manager> manager_;
   Transport& transport_;
   Services services_;
+  std::optional<Stamper> stamper_;
+  Sequencer sequencer_;
+  RunEnds run_ends_;
   Arrivals arrivals_;
   std::vector<std::pair<Rank, Report>> reports_;
   bool manager_stirred_ = false;

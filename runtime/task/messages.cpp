@@ -6,6 +6,8 @@
 #include <boost/serialization/string.hpp>
 #include <sstream>
 
+#include "task/plans.hpp"
+
 namespace tegula {
 namespace {
 
@@ -46,8 +48,16 @@ void transfer_report(auto& archive, auto& report) {
   transfer_size(archive, report.faults);
   for (auto& fault : report.faults) {
     transfer_id(archive, fault.cause);
+    transfer_id(archive, fault.task);
     archive& fault.kind& fault.message;
   }
+}
+
+void transfer_part(auto& archive, auto& part) {
+  transfer_id(archive, part.plan);
+  transfer_id(archive, part.first_port);
+  transfer_batch(archive, part.batch);
+  transfer_arrays(archive, part.ports, part.outputs);
 }
 
 Words write_message(Channel channel, const auto& transfer) {
@@ -82,6 +92,16 @@ Words encode(const Batch& batch) {
 
 Words encode(const Report& report) {
   return write_message(Channel::report, [&](auto& archive) { transfer_report(archive, report); });
+}
+
+Words encode(const PlanPart& part) {
+  return write_message(Channel::plan, [&](auto& archive) { transfer_part(archive, part); });
+}
+
+PlanPart decode_plan_part(WordSpan message) {
+  PlanPart part;
+  read_message(message, [&](auto& archive) { transfer_part(archive, part); });
+  return part;
 }
 
 Batch decode_batch(WordSpan message) {

@@ -81,6 +81,8 @@ struct Fault {
   Cause cause{};
   ErrorKind kind = ErrorKind::failed;
   std::string message;
+  /// Where it arose, if in a task.
+  TaskNumber task{};
 };
 
 struct FailedTask {

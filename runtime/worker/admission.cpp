@@ -138,7 +138,8 @@ void Worker::reject(Job& job, Index bytes) {
         ErrorKind::failed,
         fmt::format("out of memory: the work needs at least {} ({} bytes) at once, but the budget "
                     "leaves {} for tiles; {}",
-                    describe_size(needed), needed, describe_size(settings_.budget), advice));
+                    describe_size(needed), needed, describe_size(settings_.budget), advice),
+        job.order.number);
   }
   queued_.pop_front();
   ++admitted_jobs_;

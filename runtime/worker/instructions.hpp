@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "task/plans.hpp"
 #include "worker/job.hpp"
 
 namespace tegula {
@@ -41,6 +42,7 @@ struct Instructions {
   std::vector<Shipment> receives;
   std::vector<DiskRequest> disk;
   Report report;
+  std::vector<RunEnd> ended_runs;
 };
 
 }  // namespace tegula

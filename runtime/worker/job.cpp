@@ -1,6 +1,6 @@
 #include "worker/job.hpp"
 
-#include <tegula/error.hpp>
+#include "kernels/task_series.hpp"
 
 namespace tegula {
 
@@ -10,6 +10,9 @@ JobResult run_kernel(const Job& job) {
     kernel_at(job.order.kernel)({job.buffers.first(job.uses.size()),
                                  job.buffers.subspan(job.uses.size()), job.arguments,
                                  &result.object});
+  } catch (const MemberError& error) {
+    result.fault = {
+        {}, error.kind(), error.what(), advanced(job.order.number, -error.numbers_back)};
   } catch (const Error& error) {
     result.fault = {{}, error.kind(), error.what()};
   } catch (const std::exception& error) {

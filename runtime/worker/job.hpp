@@ -91,6 +91,9 @@ struct OpenBatch {
   std::vector<TileCopy*> outputs;
   std::vector<TileBytes> buffers;
   std::size_t unfinished = 0;
+  /// If it is a run of a plan, which is reported as one, and what has failed in it.
+  std::optional<Ticket> run;
+  Cause cause = Cause::none;
   std::list<OpenBatch>::iterator position;
 };
 

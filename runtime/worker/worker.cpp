@@ -13,13 +13,25 @@ Worker::Worker(WorkerSettings settings)
 void Worker::receive(const Batch& batch) {
   cancel_through_ = std::max(cancel_through_, batch.cancel_through);
   if (!batch.orders.empty()) open(batch);
-  for (const CopyId id : batch.frees) {
-    TileCopy& copy = store_[id];
-    copy.freed = true;
-    store_.update(copy);
-  }
+  for (const CopyId id : batch.frees) free(id);
   for (const TaskNumber number : batch.raises) raise(number);
   admit_all();
+}
+
+void Worker::queue_run(const Batch& batch, Ticket run) {
+  if (batch.orders.empty()) {
+    out_.ended_runs.push_back({run, Cause::none});
+    return;
+  }
+  open(batch);
+  batches_.back().run = run;
+  for (const CopyId id : batch.frees) free(id);
+}
+
+void Worker::free(CopyId id) {
+  TileCopy& copy = store_[id];
+  copy.freed = true;
+  store_.update(copy);
 }
 
 void Worker::open(const Batch& batch) {
@@ -88,11 +100,11 @@ void Worker::become_ready(Job& job) {
   }
 }
 
-Cause Worker::report_fault(ErrorKind kind, std::string message) {
+Cause Worker::report_fault(ErrorKind kind, std::string message, TaskNumber task) {
   constexpr unsigned rank_shift = 40;
   const auto cause = static_cast<Cause>((static_cast<std::uint64_t>(settings_.rank) << rank_shift) +
                                         static_cast<std::uint64_t>(Cause::first_fault) + faults_++);
-  out_.report.faults.push_back({cause, kind, std::move(message)});
+  out_.report.faults.push_back({cause, kind, std::move(message), task});
   return cause;
 }
 
@@ -144,7 +156,9 @@ void Worker::finish(Job& job, JobResult result) {
   if (job.order.scratch > 0) store_.pool().add_scratch(-job.order.scratch);
   Cause cause = Cause::none;
   if (result.fault) {
-    cause = report_fault(result.fault->kind, std::move(result.fault->message));
+    const TaskNumber task = result.fault->task;
+    cause = report_fault(result.fault->kind, std::move(result.fault->message),
+                         task == TaskNumber{} ? job.order.number : task);
   } else if (job.order.is_object) {
     TileCopy& copy = *job.outputs[0];
     copy.buffer = store_.pool().allocate(std::ssize(result.object));
@@ -176,14 +190,22 @@ void Worker::complete(Job& job, Cause cause) {
     use.copy->last_used = order.number;
     store_.update(*use.copy);
   }
-  if (order.kind != OrderKind::run) {
-    --open_transfers_;
-  } else if (cause == Cause::none) {
-    out_.report.finished.push_back(order.ticket);
-  } else {
-    out_.report.failed.push_back({cause, static_cast<std::uint64_t>(order.ticket)});
+  if (order.kind != OrderKind::run) --open_transfers_;
+  report_end(job, cause);
+}
+
+void Worker::report_end(const Job& job, Cause cause) {
+  OpenBatch& batch = *job.batch;
+  if (batch.run) {
+    batch.cause = std::max(batch.cause, cause);
+  } else if (job.order.kind == OrderKind::run && cause == Cause::none) {
+    out_.report.finished.push_back(job.order.ticket);
+  } else if (job.order.kind == OrderKind::run) {
+    out_.report.failed.push_back({cause, static_cast<std::uint64_t>(job.order.ticket)});
   }
-  if (--job.batch->unfinished == 0) batches_.erase(job.batch->position);
+  if (--batch.unfinished > 0) return;
+  if (batch.run) out_.ended_runs.push_back({*batch.run, batch.cause});
+  batches_.erase(batch.position);
 }
 
 void Worker::disk_done(const DiskResult& result) {

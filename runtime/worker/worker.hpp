@@ -37,6 +37,10 @@ class Worker {
   explicit Worker(WorkerSettings settings);
 
   void receive(const Batch& batch);
+  /// For a launch: these wait for `admit_all`.
+  void queue_run(const Batch& batch, Ticket run);
+  void free(CopyId id);
+  void admit_all();
   /// A message of `Channel::peer`.
   void receive(Rank from, WordSpan message);
   void shipped(Job& job);
@@ -68,11 +72,11 @@ class Worker {
   Cause prepare(Job& job);
   /// Ends an admitted job. With a `cause`, its outputs have that in place of bytes.
   void complete(Job& job, Cause cause);
-  Cause report_fault(ErrorKind kind, std::string message);
+  void report_end(const Job& job, Cause cause);
+  Cause report_fault(ErrorKind kind, std::string message, TaskNumber task = {});
   Cause report_no_memory(Index bytes);
 
   // admission.cpp: the budget.
-  void admit_all();
   /// What the tiles' records take of it.
   Index bytes_for_records() const;
   Index bytes_to_admit(Job& job) const;

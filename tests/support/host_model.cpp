@@ -29,6 +29,7 @@ class DryRun final : public TaskBuilder {
   void set_output(Index tile, Tile /*value*/) override { delivered_.insert(tile); }
   void move_to(const Tile& /*tile*/, Rank /*rank*/) override {}
   Rank owner_of(Index /*tile*/) const override { return 0; }
+  RankLayout layout() const override { return {}; }
 
   std::map<std::pair<std::size_t, Index>, Index> reads;
   Index tasks = 0;

@@ -1,0 +1,93 @@
+#include "base/fail.hpp"
+#include "graph/trace.hpp"
+#include "passes/tiler.hpp"
+
+// Runs of compiled functions: launched as a plan where the sink has one, and otherwise tiled.
+
+namespace tegula {
+
+void Tiler::add_block(ValueId id, std::shared_ptr<const Step> result, Tile block) {
+  add({id, std::move(result), {}, false, false});
+  values_.at(id)->block = std::move(block);
+}
+
+Tile Tiler::held_tile(ValueId id, Index tile) const { return values_.at(id)->tiles.at(tile).tile; }
+
+void Tiler::start_run_of(TiledValue& result) {
+  // Its results let go of the run while it starts.
+  TiledValue& run = *result.inputs[0];
+  ++run.demands;
+  const FailurePtr failure = make(run, 0);
+  end_demand(run);
+  if (failure) throw RuleStopped{failure};
+}
+
+Tile Tiler::make_result(TiledValue& result, Index tile) {
+  return result.block ? sink_.borrow(result.block, tile) : read(result, 0, tile);
+}
+
+void Tiler::start_run(TiledValue& run) {
+  for (std::size_t operand = 0; operand < run.inputs.size(); ++operand) {
+    stop_if_failed(run);
+    TiledValue& input = *run.inputs[operand];
+    stop_if_failed(input);
+    if (input.awaits_run) start_run_of(input);
+  }
+  sink_.wait_for_room();
+  stop_if_failed(run);
+  Tiles blocks;
+  const auto read_operand = [&](std::size_t operand, Index tile) {
+    return read(run, operand, tile);
+  };
+  if (!sink_.launch({run, read_operand}, blocks)) return tile_run(run);
+  while (!run.readers.empty()) {
+    TiledValue& result = *run.readers.back().value;
+    result.block = std::move(blocks[result.how->unpacked<std::size_t>()]);
+    result.awaits_run = false;
+    detach(result);
+  }
+}
+
+void Tiler::tile_run(TiledValue& run) {
+  const Trace& trace = trace_of(*run.how);
+  std::vector<ValueId> ids;
+  std::vector<ValueId> to_make;
+  for (const TiledValue* input : run.inputs) ids.push_back(input->id);
+  for (std::size_t i = trace.input_count; i < trace.values.size(); ++i) {
+    const TracedValue& traced = trace.values[i];
+    last_inner_id_ = successor(last_inner_id_);
+    NewValue value{last_inner_id_, traced.step, {}, traced.is_recipe, false};
+    for (const std::size_t input : traced.inputs) value.inputs.push_back(ids[input]);
+    add(std::move(value));
+    ids.push_back(last_inner_id_);
+    if (traced.is_milestone) to_make.push_back(last_inner_id_);
+  }
+  while (!run.readers.empty()) {
+    TiledValue& result = *run.readers.front().value;
+    result.awaits_run = false;
+    detach(result);
+    result.inputs.push_back(
+        values_.at(ids[trace.outputs[result.how->unpacked<std::size_t>()]]).get());
+    attach(result);
+    to_make.push_back(result.id);
+  }
+  detach(run);
+  to_review_.insert(to_review_.end(), ids.begin(), ids.end());
+  review();
+
+  FailurePtr first_failure;
+  for (const ValueId id : to_make) {
+    const auto found = values_.find(id);
+    if (found == values_.end()) continue;
+    TiledValue& value = begin_demand(id);
+    FailurePtr failure;
+    for (Index tile = 0; !failure && tile < value.how->grid.tile_count(); ++tile) {
+      failure = make(value, tile);
+    }
+    end_demand(value);
+    if (!first_failure) first_failure = failure;
+  }
+  if (first_failure) throw RuleStopped{first_failure};
+}
+
+}  // namespace tegula
