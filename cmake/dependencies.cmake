@@ -13,6 +13,13 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+# Open MPI starts under a launcher without PMIx only if it was built with one of these parts.
+get_filename_component(mpi_programs "${MPIEXEC_EXECUTABLE}" DIRECTORY)
+execute_process(COMMAND ${mpi_programs}/ompi_info --parsable OUTPUT_VARIABLE mpi_parts ERROR_QUIET)
+if(mpi_parts MATCHES "mca:pmix:(s1|s2|cray):")
+  target_compile_definitions(MPI::MPI_C INTERFACE TEGULA_OPEN_MPI_HAS_PMI)
+endif()
+
 # The serial BLIS by path: plain -lblis follows Debian's alternatives, so speed and bits would
 # depend on what else is installed.
 set(arch ${CMAKE_LIBRARY_ARCHITECTURE})

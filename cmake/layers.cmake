@@ -24,7 +24,7 @@ function(tegula_library)
   add_library(tegula SHARED)
   add_library(tegula::tegula ALIAS tegula)
   target_link_libraries(tegula PRIVATE ${layers})
-  target_link_options(tegula PRIVATE LINKER:-Bsymbolic-functions
+  target_link_options(tegula PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id
                       LINKER:--exclude-libs,liblapacke.a:liblapack.a)
   target_compile_features(tegula PUBLIC cxx_std_20)
   target_include_directories(tegula PUBLIC

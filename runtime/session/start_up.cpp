@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "base/fail.hpp"
@@ -14,6 +15,7 @@
 #include "base/sizes.hpp"
 #include "kernels/cpu/blis.hpp"
 #include "passes/pass.hpp"
+#include "session/build_check.hpp"
 #include "session/machine.hpp"
 
 namespace tegula {
@@ -44,16 +46,17 @@ void require_writable_folder(const std::filesystem::path& folder, std::string_vi
   }
 }
 
+void require_place_for(const std::optional<std::string>& file, std::string_view option) {
+  if (file) require_writable_folder(std::filesystem::absolute(*file).parent_path(), option);
+}
+
 std::string choose_spill_dir(const Options& options) {
-  if (!options.spill_dir) {
-    const char* temporary = std::getenv("TMPDIR");
-    return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
-  }
-  if (*options.spill_dir == "none") return "";
+  std::string folder = spill_dir_of(options);
+  if (!options.spill_dir || folder.empty()) return folder;
   std::error_code ignored;
-  std::filesystem::create_directories(*options.spill_dir, ignored);
-  require_writable_folder(*options.spill_dir, "spill-dir");
-  return std::filesystem::absolute(*options.spill_dir);
+  std::filesystem::create_directories(folder, ignored);
+  require_writable_folder(folder, "spill-dir");
+  return std::filesystem::absolute(folder);
 }
 
 void settle_own_options(Agreement& agreement, const World& world, const Options& given) {
@@ -64,9 +67,10 @@ void settle_own_options(Agreement& agreement, const World& world, const Options&
   agreement.graph = {world.size(), options.tile,
                      choose_passes(split_names(options.disable_passes.value_or("")))};
   agreement.spill_dir = choose_spill_dir(options);
-  if (options.stats && world.own_ranks().front() == manager_rank) {
-    require_writable_folder(std::filesystem::absolute(*options.stats).parent_path(), "stats");
-  }
+  if (world.own_ranks().front() != manager_rank) return;
+  require_place_for(options.stats, "stats");
+  require_place_for(options.trace, "trace");
+  require_place_for(options.report, "report");
 }
 
 void compare(const std::vector<RankProfile>& profiles, bool may_warn) {
@@ -141,6 +145,9 @@ Cluster share_machines(const std::vector<RankProfile>& profiles) {
       const double ranks_per_core =
           crowding(profile, profiles, [](std::size_t) { return Index{1}; });
       threads = std::max<Index>(1, static_cast<Index>(1 / ranks_per_core + 1e-9));
+      if (profile.core_allowance > 0) {
+        threads = std::clamp<Index>(profile.core_allowance / neighbours, 1, threads);
+      }
     }
     // More threads than this would leave too little for tiles.
     threads = std::min(threads, 2 + memory / (4 * bytes_per_thread));
@@ -150,7 +157,45 @@ Cluster share_machines(const std::vector<RankProfile>& profiles) {
   return cluster;
 }
 
+std::vector<std::vector<Index>> divide_cores(const std::vector<RankProfile>& profiles,
+                                             const Cluster& cluster) {
+  // Narrow sets choose first, and wider ones on the same machine get what is left.
+  std::map<std::tuple<int, std::size_t, std::vector<Index>>, std::vector<Rank>> groups;
+  std::vector<std::vector<Index>> shares;
+  for (Rank rank = 0; rank < cluster.size(); ++rank) {
+    const WordSpan cores = profiles[shares.size()].cores;
+    shares.emplace_back(cores.begin(), cores.end());
+    groups[{cluster[rank].machine, cores.size(), shares.back()}].push_back(rank);
+  }
+  std::map<int, std::set<Index>> taken;
+  for (const auto& [key, ranks] : groups) {
+    std::vector<Index> cores = std::get<2>(key);
+    std::set<Index>& used = taken[std::get<0>(key)];
+    std::erase_if(cores, [&used](Index core) { return !used.insert(core).second; });
+    Index spare = std::ssize(cores);
+    for (const Rank rank : ranks) spare -= cluster[rank].threads;
+    if (spare < 0) continue;
+    auto next = cores.begin();
+    Index waiting = std::ssize(ranks);
+    for (const Rank rank : ranks) {
+      const Index extra = spare / waiting--;
+      spare -= extra;
+      const auto end = next + cluster[rank].threads + extra;
+      shares[static_cast<std::size_t>(rank)].assign(next, end);
+      next = end;
+    }
+  }
+  return shares;
+}
+
+std::string spill_dir_of(const Options& options) {
+  if (options.spill_dir) return *options.spill_dir == "none" ? "" : *options.spill_dir;
+  const char* temporary = std::getenv("TMPDIR");
+  return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
+}
+
 Agreement agree(World& world, const Options& given) {
+  require_one_build(world);
   Agreement agreement;
   std::string error;
   try {
@@ -159,9 +204,9 @@ Agreement agree(World& world, const Options& given) {
     error = refusal.what();
   }
   const Options& options = agreement.options;
-  const std::vector<Words> gathered = world.all_gather(packed(
-      RankProfile{error, host_name(), usable_cores(), usable_memory(), options.threads.value_or(0),
-                  options.memory.value_or(0), hash_of_tables(), choose_blis_kernel()}));
+  const std::vector<Words> gathered = world.all_gather(packed(RankProfile{
+      error, host_name(), usable_cores(), usable_memory(), options.threads.value_or(0),
+      options.memory.value_or(0), hash_of_tables(), choose_blis_kernel(), core_allowance()}));
   std::vector<RankProfile> profiles;
   profiles.reserve(gathered.size());
   for (const Words& words : gathered) profiles.push_back(unpack<RankProfile>(words));
@@ -170,9 +215,17 @@ Agreement agree(World& world, const Options& given) {
   compare(profiles, own == manager_rank && !options.quiet.value_or(false));
   const Cluster& cluster = agreement.cluster = share_machines(profiles);
   agreement.graph.capacity = capacity_of(cluster, agreement.spill_dir);
+  const auto own_index = static_cast<std::size_t>(own);
+  const auto shares = divide_cores(profiles, cluster);
+  // Ranks that are threads of one process stay together.
+  if (world.own_ranks().size() == 1) {
+    if (shares[own_index].size() < profiles[own_index].cores.size()) {
+      world.keep(bind_to_cores(shares[own_index]));
+    }
+    for (std::size_t rank = 0; rank < shares.size(); ++rank) profiles[rank].cores = shares[rank];
+  }
   const auto threads_of = [&cluster](std::size_t rank) { return cluster.ranks[rank].threads; };
-  agreement.may_spin =
-      crowding(profiles[static_cast<std::size_t>(own)], profiles, threads_of) < 1.001;
+  agreement.may_spin = crowding(profiles[own_index], profiles, threads_of) < 1.001;
   return agreement;
 }
 

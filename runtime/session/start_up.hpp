@@ -23,14 +23,25 @@ struct RankProfile {
   /// Of the version and the names in the op and kernel tables.
   std::uint64_t tables = 0;
   std::string_view blis_kernel;
+  /// See `core_allowance`.
+  Index core_allowance = 0;
 
   auto fields() {
-    return std::tie(error, host, cores, machine_memory, threads, memory, tables, blis_kernel);
+    return std::tie(error, host, cores, machine_memory, threads, memory, tables, blis_kernel,
+                    core_allowance);
   }
 };
 
 /// Shares each machine's cores and memory out among its ranks.
 Cluster share_machines(const std::vector<RankProfile>& profiles);
+
+/// Each rank's cores. Ranks that may use the same ones divide them, neighbours together, if there
+/// is one for every thread. Otherwise they go on sharing them.
+std::vector<std::vector<Index>> divide_cores(const std::vector<RankProfile>& profiles,
+                                             const Cluster& cluster);
+
+/// The folder for spill files, which need not exist; empty if spilling is forbidden.
+std::string spill_dir_of(const Options& options);
 
 /// What the ranks have agreed on, and this process's own options.
 struct Agreement {
@@ -44,6 +55,7 @@ struct Agreement {
 };
 
 /// Collective. Every rank throws if any rank's options are bad, or their programs differ.
+/// Binds the calling thread to the rank's cores while `world` lives.
 Agreement agree(World& world, const Options& given);
 
 }  // namespace tegula

@@ -2,12 +2,13 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <deque>
 
 #include "base/fail.hpp"
 #include "base/sizes.hpp"
+#include "transport/launch.hpp"
+#include "transport/mpi_life.hpp"
 #include "transport/transport.hpp"
 
 // MPI's errors keep their default of ending the job: Open MPI cannot go on after one anyway.
@@ -148,56 +149,27 @@ class MpiTransport final : public Transport {
 };
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
-std::atomic<bool> world_is_open = false;
-
-bool mpi_is_finalised() {
-  int finalised = 0;
-  MPI_Finalized(&finalised);
-  return finalised != 0;
-}
-
-void start_mpi() {
-  if (mpi_is_finalised()) refuse("MPI has been finalised, so no session can start");
-  int provided = MPI_THREAD_SINGLE;
-  if (mpi_is_initialised()) {
-    MPI_Query_thread(&provided);
-  } else {
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-    // Not with the session: MPI cannot start twice, and a program may run several in turn.
-    // After a failure, or an exit from inside a session, the launcher ends the others, which may be
-    // waiting for this rank.
-    on_exit(
-        [](int status, void* /*unused*/) {
-          if (status == 0 && !world_is_open && !mpi_is_finalised()) MPI_Finalize();
-        },
-        nullptr);
-  }
-  if (provided < MPI_THREAD_SERIALIZED) {
-    refuse(
-        "Tegula calls MPI from its own threads: start MPI with MPI_Init_thread and "
-        "MPI_THREAD_SERIALIZED or MPI_THREAD_MULTIPLE");
-  }
-}
-
 class MpiWorld final : public World {
  public:
   explicit MpiWorld(std::optional<int> handle) {
     start_mpi();
     MPI_Comm given = handle ? MPI_Comm_f2c(*handle) : MPI_COMM_WORLD;
     if (given == nullptr || given == MPI_COMM_NULL) refuse("the session's communicator is null");
+    MPI_Comm_size(given, &size_);
+    const std::optional<Launch> launch = find_launch();
+    if (!handle && size_ == 1 && launch && launch->copies > 1) refuse_lone_copies(*launch);
     MPI_Comm_dup(given, &communicator_);
     MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(communicator_, &rank_);
-    MPI_Comm_size(communicator_, &size_);
     transport_.emplace(communicator_);
-    world_is_open = true;
+    note_open_world(true);
   }
   MpiWorld(const MpiWorld&) = delete;
   MpiWorld& operator=(const MpiWorld&) = delete;
   ~MpiWorld() override {
     transport_.reset();
     MPI_Comm_free(&communicator_);
-    world_is_open = false;
+    note_open_world(false);
   }
 
   Rank size() const override { return size_; }
@@ -234,12 +206,6 @@ class MpiWorld final : public World {
 };
 
 }  // namespace
-
-bool mpi_is_initialised() {
-  int initialised = 0;
-  MPI_Initialized(&initialised);
-  return initialised != 0;
-}
 
 std::unique_ptr<World> make_mpi_world(std::optional<int> communicator) {
   return std::make_unique<MpiWorld>(communicator);

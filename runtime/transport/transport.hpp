@@ -44,6 +44,12 @@ class World {
   virtual Transport& transport(Rank rank) = 0;
   /// Ends every rank, after a fault that leaves no orderly way.
   [[noreturn]] virtual void abort() = 0;
+
+  /// Keeps something that must last as long as the session.
+  void keep(std::shared_ptr<void> thing) { kept_.push_back(std::move(thing)); }
+
+ private:
+  std::vector<std::shared_ptr<void>> kept_;
 };
 
 /// Ranks that are threads of this process.
@@ -52,5 +58,7 @@ std::unique_ptr<World> make_local_world(Rank ranks);
 /// Initialises MPI if need be, and then finalises it when the process ends.
 std::unique_ptr<World> make_mpi_world(std::optional<int> communicator);
 bool mpi_is_initialised();
+/// Whether the program, and not Tegula, initialised MPI.
+bool program_owns_mpi();
 
 }  // namespace tegula

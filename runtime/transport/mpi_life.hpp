@@ -1,0 +1,11 @@
+#pragma once
+
+namespace tegula {
+
+/// Initialises MPI unless the program has, and then finalises it when the process ends.
+void start_mpi();
+
+/// While a world is open, other ranks may be waiting for this one, so an exit does not finalise.
+void note_open_world(bool is_open);
+
+}  // namespace tegula
