@@ -11,6 +11,13 @@ std::vector<std::unique_ptr<Command>>& all_commands() {
   return commands;
 }
 
+Command* find_command(std::string_view name) {
+  for (const auto& command : all_commands()) {
+    if (command->usage().name == name) return command.get();
+  }
+  return nullptr;
+}
+
 void add_command(std::unique_ptr<Command> command) {
   auto& commands = all_commands();
   const std::string name = command->usage().name;

@@ -20,10 +20,22 @@ struct Argument {
   std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> destination;
 };
 
+/// What a command that starts other programs hands on to them, word for word.
+struct PassedOn {
+  std::vector<std::string> unknown_words;  ///< Before `--`.
+  std::vector<std::string> command;        ///< After it.
+  /// By name, as they were typed.
+  std::vector<std::pair<std::string, std::string>> runtime_options;
+};
+
 struct Usage {
   std::string name;
   std::string summary;
   std::vector<Argument> arguments;
+  /// Shown at the end of the help.
+  std::string footer{};
+  /// If null, unknown words are refused.
+  PassedOn* passed_on = nullptr;
 };
 
 class Command {
@@ -39,6 +51,8 @@ class Command {
 
 /// By name.
 std::vector<std::unique_ptr<Command>>& all_commands();
+/// Null if there is none of that name.
+Command* find_command(std::string_view name);
 void add_command(std::unique_ptr<Command> command);
 
 /// Adds a subcommand: `const CommandEntry<RunCommand> entry;`.

@@ -76,6 +76,26 @@ Options runtime_options(const std::vector<std::optional<std::string>>& texts) {
   refuse("tegula: {} '{}'{}", problem, typed, hint.empty() ? "; see tegula --help" : hint);
 }
 
+/// Takes the words after `--` off the command line, if the subcommand passes them on. CLI11 would
+/// read meaning into them.
+void cut_off_passed_command(int& argc, char** argv) {
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv + 1, end, std::string_view("--"));
+  char** const name = std::find_if(argv + 1, dashes, find_command);
+  PassedOn* passed_on = name == dashes ? nullptr : find_command(*name)->usage().passed_on;
+  if (passed_on == nullptr || dashes == end) return;
+  passed_on->command.assign(dashes + 1, end);
+  argc = static_cast<int>(dashes - argv);
+}
+
+void pass_on_options(const std::vector<std::optional<std::string>>& texts, PassedOn& passed_on) {
+  auto text = texts.begin();
+  for (const OptionSpec& spec : option_specs()) {
+    if (*text) passed_on.runtime_options.emplace_back(spec.name, **text);
+    ++text;
+  }
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Runs matrix work on one machine, or on many under mpirun.", "tegula");
   app.set_version_flag("--version", "tegula " TEGULA_VERSION, "Print the version and exit");
@@ -90,9 +110,11 @@ int dispatch(int argc, char** argv) {
     CLI::App& subcommand = *app.add_subcommand(usage.name, usage.summary);
     for (const Argument& argument : usage.arguments) add_argument(subcommand, argument);
     add_runtime_options(subcommand, option_texts);
+    if (!usage.footer.empty()) subcommand.footer(usage.footer);
     subcommand.callback([&chosen, &command] { chosen = command.get(); });
   }
 
+  cut_off_passed_command(argc, argv);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -103,8 +125,13 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     refuse("tegula: {}; see tegula --help", error.what());
   }
-  for (const std::string& word : app.remaining(true)) {
+  PassedOn* passed_on = chosen == nullptr ? nullptr : chosen->usage().passed_on;
+  for (const std::string& word : app.remaining(passed_on == nullptr)) {
     if (word != "--") refuse_leftover(app, word);
+  }
+  if (passed_on != nullptr) {
+    passed_on->unknown_words = app.get_subcommands().front()->remaining();
+    pass_on_options(option_texts, *passed_on);
   }
   if (chosen == nullptr) refuse("{}", app.help());
   return chosen->execute(runtime_options(option_texts));
