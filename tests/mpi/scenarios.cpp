@@ -22,8 +22,9 @@ void print_error_of(const std::function<void()>& action) {
   }
 }
 
+int on_last(const PlacementQuery& task) { return task.ranks - 1; }
+
 int fail_on_the_last_rank() {
-  const auto on_last = [](const PlacementQuery& task) { return task.ranks - 1; };
   const auto program = [] {
     const Tensor x = arange(4000.0);
     print_error_of([&] { sum(testing::fail_at(x, 2500)).item(); });
@@ -59,6 +60,19 @@ int stay_within_the_budget() {
   return usage.ru_maxrss * 1024 <= budget + (Index{100} << 20) ? status : 3;
 }
 
+/// One tile of a little over 2 GiB is held by rank 0 and read by rank 1.
+int move_a_huge_tile() {
+  constexpr Index count = (Index{1} << 28) + 1000;
+  Session session({.memory = Index{7} << 30,
+                   .tile = count,
+                   .policies = std::make_shared<Policies>(Policies{on_last})});
+  if (session.rank() != 0) return 0;
+  const Tensor x = pin(arange(count), 0);
+  print(sum(x), max(x));
+  std::printf("%lld\n", static_cast<long long>(session.finish().per_rank[1].bytes_received));
+  return 0;
+}
+
 int run_on_part_of_the_world() {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
@@ -81,6 +95,7 @@ int main(int /*argc*/, char** argv) {
       {"different_ops", tegula::register_different_ops},
       {"skipped_call", tegula::skip_a_collective_call},
       {"budget", tegula::stay_within_the_budget},
+      {"huge_tile", tegula::move_a_huge_tile},
       {"part", tegula::run_on_part_of_the_world}};
   return scenarios.at(argv[1])();
 }
