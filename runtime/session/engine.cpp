@@ -50,7 +50,8 @@ void Engine::guarded(const auto& body) noexcept {
 Engine::Engine(Rank rank, World& world, const Agreement& agreement)
     : rank_(rank),
       world_(world),
-      transport_(world.transport(rank)),
+      watch_(rank, world, agreement),
+      transport_(watch_.transport()),
       may_spin_(agreement.may_spin),
       spill_file_(agreement.spill_dir),
       driver_({rank, agreement.cluster[rank].threads, agreement.cluster[rank].budget,
@@ -70,19 +71,23 @@ Engine::Engine(Rank rank, World& world, const Agreement& agreement)
       return 200ms;
     });
   }
+  watch_.start(driver_, mutex_, loop_);
   loop_.repeat(1ms, [this] { return tick(); });
-  for (Index i = 0; i < threads_wanted_; ++i) {
-    threads_.emplace_back([this] { guarded([this] { work(); }); });
+  for (int thread = 0; thread < threads_wanted_; ++thread) {
+    threads_.emplace_back([this, thread] { guarded([&] { work(thread); }); });
   }
 }
 
 RankDriver::Services Engine::services() {
   const auto use_disk = [this](const DiskRequest& request) {
     loop_.post_file_work([this, request] {
+      const auto start = Clock::now();
       const DiskResult result = serve(spill_file_, request);
+      const auto end = Clock::now();
       if (result.copy == nullptr) return;
       const Lock lock(mutex_);
       guarded([&] {
+        if (Recorder* recorder = watch_.recorder()) recorder->disk_served(request, start, end);
         driver_.worker().disk_done(result);
         driver_.serve_worker();
       });
@@ -103,7 +108,8 @@ RankDriver::Services Engine::services() {
 }
 
 void Engine::begin() {
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
+  watch_.compare_clocks(lock);
   first_node_ = last_completion_ = Clock::now();
 }
 
@@ -162,6 +168,7 @@ bool Engine::communicate(Clock::time_point now) {
     driver_.serve_manager();
     now = Clock::now();
     manager_time_ += now - start;
+    if (Recorder* recorder = watch_.recorder()) recorder->manager_served(start, now);
     if (has_completions) last_completion_ = now;
     active = true;
   }
@@ -170,7 +177,7 @@ bool Engine::communicate(Clock::time_point now) {
   return active;
 }
 
-void Engine::work() {
+void Engine::work(int thread) {
   Lock lock(mutex_);
   auto now = Clock::now();
   while (!stopped_) {
@@ -179,7 +186,7 @@ void Engine::work() {
     const bool active = is_due && communicate(now);
     Job* job = worker.start_next();
     if (job != nullptr) {
-      run(*job, lock);
+      run(*job, thread, lock);
       now = last_activity_;
       continue;
     }
@@ -192,7 +199,7 @@ void Engine::work() {
   watcher_wake_.notify_all();
 }
 
-void Engine::run(Job& job, Lock& lock) {
+void Engine::run(Job& job, int thread, Lock& lock) {
   Worker& worker = driver_.worker();
   driver_.serve_worker();
   // Another thread takes the next ready task, or else the watch.
@@ -201,6 +208,8 @@ void Engine::run(Job& job, Lock& lock) {
   } else if (has_watcher_ && worker.ready_count() > 0) {
     watcher_wake_.notify_one();
   }
+  Recorder* recorder = watch_.recorder();
+  if (recorder != nullptr) recorder->sample_memory();
   ++in_kernels_;
   lock.unlock();
   const auto start = Clock::now();
@@ -210,6 +219,7 @@ void Engine::run(Job& job, Lock& lock) {
   --in_kernels_;
   busy_time_ += end - start;
   last_activity_ = end;
+  if (recorder != nullptr) recorder->task_ran(job, thread, start, end, result.fault.has_value());
   worker.finish(job, std::move(result));
   driver_.serve_worker();
 }
@@ -252,7 +262,8 @@ EventLoop::Delay Engine::tick() {
 }
 
 void Engine::stop_all() {
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
+  watch_.prepare_to_stop(lock);
   // Batches that only free tiles go first, since nothing may follow the stop.
   while (driver_.manager_needs_service()) driver_.serve_manager();
   for (Rank rank = 1; rank < world_.size(); ++rank) driver_.send(rank, packed(Channel::stop));
@@ -273,6 +284,8 @@ void Engine::hear(Rank from, WordSpan message) {
   const auto channel = unpack<Channel>(message);
   if (channel == Channel::collective) {
     mailbox_.deliver(from, message.subspan(1));
+  } else if (channel == Channel::trace) {
+    watch_.hear(from, message);
   } else if (channel == Channel::farewell) {
     stats_.per_rank[static_cast<std::size_t>(from)] = unpack<Farewell>(message).stats;
     ++farewells_;
@@ -283,7 +296,7 @@ void Engine::hear(Rank from, WordSpan message) {
 }
 
 void Engine::say_farewell_if_done() {
-  if (!said_farewell_ && driver_.worker().idle()) {
+  if (!said_farewell_ && driver_.worker().idle() && watch_.wind_down()) {
     said_farewell_ = true;
     const WorkerCounts counts = driver_.worker().counts();
     Words farewell = packed(
@@ -296,8 +309,7 @@ void Engine::say_farewell_if_done() {
       driver_.send(manager_rank, std::move(farewell));
     }
   }
-  stopped_ = said_farewell_ && !transport_.busy() &&
-             (rank_ != manager_rank || farewells_ == world_.size());
+  stopped_ = said_farewell_ && watch_.close(farewells_ == world_.size()) && !transport_.busy();
   if (stopped_) watcher_wake_.notify_all();
 }
 
@@ -305,6 +317,7 @@ Stats Engine::join() {
   for (std::thread& thread : threads_) thread.join();
   loop_.stop();
   if (bar_) bar_->clear();
+  watch_.finish();
   for (const RankStats& rank : stats_.per_rank) {
     stats_.tasks += rank.tasks;
     stats_.messages += rank.messages;

@@ -14,6 +14,7 @@
 #include "session/progress_bar.hpp"
 #include "session/rank_driver.hpp"
 #include "session/start_up.hpp"
+#include "session/watch.hpp"
 
 namespace tegula {
 
@@ -45,8 +46,8 @@ class Engine final : public Backend {
   using Clock = std::chrono::steady_clock;
   using Lock = std::unique_lock<std::mutex>;
 
-  void work();
-  void run(Job& job, Lock& lock);
+  void work(int thread);
+  void run(Job& job, int thread, Lock& lock);
   /// Moves messages and serves the manager. False if there was nothing to do.
   bool communicate(Clock::time_point now);
   void rest(Lock& lock, Clock::time_point now);
@@ -61,6 +62,7 @@ class Engine final : public Backend {
 
   Rank rank_;
   World& world_;
+  Watch watch_;
   Transport& transport_;
   bool may_spin_;
   SpillFile spill_file_;
