@@ -42,8 +42,12 @@ struct Reduce {
   /// For positions: that of the box's first element, and the step along each axis of the box.
   Index first_position;
   WordSpan position_steps;
+  /// A program from the planes to a value, which is then the only output; or nothing.
+  WordSpan ending{};
 
-  auto fields() { return std::tie(reducer, elements, axes, first_position, position_steps); }
+  auto fields() {
+    return std::tie(reducer, elements, axes, first_position, position_steps, ending);
+  }
 };
 
 /// Merges two partial results: the inputs are the planes of the left, then those of the right.

@@ -69,6 +69,7 @@ struct Workspace {
   Strip gathered{};
   std::vector<Word> within_slab;
   std::vector<Word> across_slabs;
+  std::vector<Word> planes;
 };
 
 Workspace& workspace() {
@@ -222,11 +223,29 @@ void place_positions(const Reduce& reduce, const KernelCall& call) {
   }
 }
 
-void run_reduce(const Reduce& reduce, const KernelCall& call) {
+void make_planes(const Reduce& reduce, const KernelCall& call) {
   const WordSpan box = reduce.elements.lengths;
   if (std::find(box.begin(), box.end(), 0) != box.end()) return store_identity(reduce, call);
   BoxReduction(reduce, call).run();
   if (finds_position(reduce.reducer)) place_positions(reduce, call);
+}
+
+void run_reduce(const Reduce& reduce, const KernelCall& call) {
+  if (reduce.ending.empty()) return make_planes(reduce, call);
+  const Index elements = call.outputs[0].size / size_of(ProgramView(reduce.ending).result_type());
+  if (elements == 0) return;
+  const Index stride = elements + elements % 2;  // Keeps each plane aligned as a tile is.
+  std::vector<Word>& room = workspace().planes;
+  room.resize(static_cast<std::size_t>(stride) * most_planes);
+  boost::container::static_vector<TileBytes, most_planes> planes;
+  for (Word* next = room.data(); planes.size() < plane_count(reduce.reducer); next += stride) {
+    planes.push_back({reinterpret_cast<std::byte*>(next), elements * Index{sizeof(Word)}});
+  }
+  const std::span<const TileBytes> made(planes.data(), planes.size());
+  make_planes(reduce, {call.inputs, made, call.arguments});
+  const std::array<Word, most_planes> spans{1, 1, 1};
+  const Map ending{reduce.ending, WordSpan(&elements, elements == 1 ? 0 : 1), spans};
+  StripInterpreter(ending, made).evaluate_all(call.outputs[0].data);
 }
 
 void run_merge(const MergePartials& merge, const KernelCall& call) {

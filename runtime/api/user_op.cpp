@@ -10,6 +10,7 @@
 #include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "ops/function_table.hpp"
+#include "ops/gradient.hpp"
 #include "session/session_access.hpp"
 
 namespace tegula {
@@ -173,6 +174,30 @@ Grid cut_operands(const UserOp& user, std::vector<Tensor>& operands, const Tenso
   return grid_for(result.shape, leading.ndim());
 }
 
+void user_gradient(Backward& step) {
+  const UserOp& user = user_ops()[static_cast<std::size_t>(step.plain<Index>(0))];
+  const std::size_t count = step.tensor_count(1);
+  OpGradient seen{{}, step.plain<std::vector<double>>(2), step.result(), step.gradient()};
+  for (std::size_t i = 0; i < count; ++i) seen.operands.push_back(step.tensor(1, i));
+  std::vector<Tensor> gradients = user.definition.gradient(seen);
+  if (gradients.size() != count) {
+    refuse("grad: {} gave {} gradients for {} operands", user.op.name, gradients.size(), count);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!step.wants(1, i)) continue;
+    if (!gradients[i].has_value() || step.dtype(1, i) == DType::object) {
+      refuse("grad: {} has no gradient for operand {}", user.op.name, i);
+    }
+    if (gradients[i].shape() != step.shape(1, i)) {
+      refuse("grad: {} gave a gradient of shape {} for operand {}, of shape {}", user.op.name,
+             to_string(gradients[i].shape()), i, to_string(step.shape(1, i)));
+    }
+    step.give(1, i, std::move(gradients[i]));
+  }
+}
+
+const Gradient user_rule{"user_op", {{}, {1, the_result}}, user_gradient};
+
 void list_functions(FunctionList& list) {
   list.add("apply_op(name, operands, parameters=None)",
            "An op that the program has registered, on a list of tensors.", {},
@@ -218,11 +243,19 @@ Tensor apply_op(std::string_view name, std::vector<Tensor> operands,
   }
   Words numbers;
   for (const double parameter : parameters) pack(numbers, parameter);
-  Step step{&user.op,
-            result.dtype,
-            cut_operands(user, operands, result),
-            {packed(UserTask{position, numbers})}};
-  return call.returns(make_node(std::move(step), std::move(operands)));
+  // Out of this call's sight, so that `grad` names the op if it has no gradient.
+  const auto add = [&] {
+    const Listening silence(nullptr);
+    Step step{&user.op,
+              result.dtype,
+              cut_operands(user, operands, result),
+              {packed(UserTask{position, numbers})}};
+    return make_node(std::move(step), std::move(operands));
+  };
+  if (!user.definition.gradient || result.dtype == DType::object) return call.returns(add());
+  const Call ruled("user_op", position, operands, parameters);
+  for (Tensor& operand : operands) operand = untracked(std::move(operand));
+  return call.returns(ruled.returns(add()));
 }
 
 }  // namespace tegula

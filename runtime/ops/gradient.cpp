@@ -87,6 +87,11 @@ DType Backward::dtype(std::size_t parameter, std::size_t item) const {
   return record_->inputs[input_of(parameter, item)].dtype;
 }
 
+bool Backward::comes_from(std::size_t parameter, std::string_view name) const {
+  const auto& history = record_->inputs[input_of(parameter, 0)].history;
+  return history && history->record->name == name;
+}
+
 bool Backward::wants(std::size_t parameter, std::size_t item) const {
   return item < tensor_count(parameter) && wanted_[input_of(parameter, item)];
 }
@@ -96,6 +101,14 @@ void Backward::give(std::size_t parameter, std::size_t item, Tensor gradient) {
   given_[input_of(parameter, item)] =
       asarray(summed_to(record_->name, std::move(gradient), shape(parameter, item)),
               {dtype(parameter, item)});
+}
+
+Gradient constant_function(std::string_view name) {
+  return {name, {}, [](Backward& /*step*/) {}};
+}
+
+Gradient unchanged_function(std::string_view name) {
+  return {name, {{}}, [](Backward& step) { step.give(0, step.gradient()); }};
 }
 
 Tensor fused_constant(Scalar value, DType dtype, const Grid& grid) {

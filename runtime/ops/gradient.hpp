@@ -51,6 +51,9 @@ class Backward {
   const Shape& shape(std::size_t parameter, std::size_t item = 0) const;
   DType dtype(std::size_t parameter, std::size_t item = 0) const;
 
+  /// Whether a tracked argument is the result of the step `name`.
+  bool comes_from(std::size_t parameter, std::string_view name) const;
+
   /// A rule runs only if some gradient is wanted, so one with a single tensor need not ask.
   bool wants(std::size_t parameter, std::size_t item = 0) const;
   /// Hands over an argument's gradient, once. It is summed over the axes along which the argument
@@ -71,10 +74,15 @@ class Backward {
   bool is_recorded_;
 };
 
+/// The rule of a function whose result does not depend on its arguments' values.
+Gradient constant_function(std::string_view name);
+/// The rule of a function that only converts, stretches or places its first argument.
+Gradient unchanged_function(std::string_view name);
+
 /// `value` in every element of `grid`. Unlike `full`, it fuses with its readers.
 Tensor fused_constant(Scalar value, DType dtype, const Grid& grid = {});
 
-/// As `broadcast_to`, with the cuts of `grid`, and fuses with its readers. Only for use in a call.
+/// As `broadcast_to`, with the cuts of `grid`, and fuses with its readers. Only for rules.
 Tensor stretch(Tensor x, const Grid& grid);
 
 }  // namespace tegula

@@ -37,6 +37,16 @@ Tile tile_permutation(TaskBuilder& tasks, Index tile) {
 
 const Op permutation_op{"permute_dims", OpKind::view, tile_permutation};
 
+/// Whether `node` is a permutation that remembers its input, and `order` is its inverse.
+bool undoes(const Words& order, const Node& node) {
+  if (node.step->op != &permutation_op || !node.is_recipe()) return false;
+  const auto earlier = node.step->unpacked<WordSpan>();
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    if (earlier[static_cast<std::size_t>(order[axis])] != static_cast<Word>(axis)) return false;
+  }
+  return true;
+}
+
 std::vector<Index> axes_in_order(const Tensor& x) {
   std::vector<Index> axes(x.shape().size());
   std::iota(axes.begin(), axes.end(), 0);
@@ -63,6 +73,9 @@ Tensor permute_dims(Tensor x, const std::vector<Index>& axes) {
     tile.push_back(x.tile_shape()[axis]);
   }
   if (std::is_sorted(order.begin(), order.end())) return call.returns(std::move(x));
+  if (const Node& node = *TensorAccess::node(x); undoes(order, node)) {
+    return call.returns(TensorAccess::wrap(node.inputs[0]));
+  }
   Step step{&permutation_op, x.dtype(), Grid(shape, tile), {packed(WordSpan(order))}};
   return call.returns(make_node(std::move(step), std::move(x)));
 }

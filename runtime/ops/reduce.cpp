@@ -6,6 +6,9 @@
 namespace tegula {
 namespace {
 
+/// A result up to this size, from one tile, is reduced and ended in one task.
+constexpr Index most_elements_to_end = 1024;
+
 struct Partial {
   Tiles planes;
   Index count;  ///< How many elements each of its numbers stands for.
@@ -36,8 +39,11 @@ class ReductionTree {
   }
 
   Tile make() {
-    const Partial whole = reduce_leaves(0, leaves_);
     const ProgramView ending(how_.ending);
+    if (leaves_ == 1 && ending.size() > 1 && elements_ <= most_elements_to_end) {
+      return reduce_leaf(0, how_.ending).planes[0];
+    }
+    const Partial whole = reduce_leaves(0, leaves_);
     if (ending.size() == 1) return whole.planes[static_cast<std::size_t>(ending[0].immediate)];
     const std::array<Word, most_planes> spans{1, 1, 1};
     const Map map{how_.ending, WordSpan(&elements_, elements_ == 1 ? 0 : 1), spans};
@@ -55,7 +61,8 @@ class ReductionTree {
     return partial;
   }
 
-  Partial reduce_leaf(Index leaf) {
+  /// With an `ending`, its one plane is the value.
+  Partial reduce_leaf(Index leaf, WordSpan ending = {}) {
     Index count = 1;
     Index first_position = 0;
     for (std::size_t axis = domain_.ndim(); axis-- > 0;) {
@@ -74,8 +81,13 @@ class ReductionTree {
       if (finds_position(how_.reducer)) steps.push_back(position_steps_[axis]);
     }
     const Index work = sweep.elements() * ProgramView(how_.program).cost();
-    return emit(Reduce{how_.reducer, sweep.map(how_.program), axes, first_position, span_of(steps)},
-                sweep.inputs, count, {.flops = static_cast<double>(work), .follow_inputs = true});
+    const Reduce reduce{how_.reducer,   sweep.map(how_.program), axes,
+                        first_position, span_of(steps),          ending};
+    TaskHints hints{.flops = static_cast<double>(work), .follow_inputs = true};
+    if (ending.empty()) return emit(reduce, sweep.inputs, count, hints);
+    hints.scratch = elements_ * Index{most_planes * sizeof(Word)};
+    const Index bytes = elements_ * size_of(ProgramView(ending).result_type());
+    return {{tasks_.run(reduce, sweep.inputs, bytes, hints)}, count};
   }
 
   Partial reduce_leaves(Index first, Index count) {

@@ -32,6 +32,15 @@ Selection select(const Slice& slice, Index length) {
   return {{start, count > 1 ? step : 1}, count};
 }
 
+Tensor strided_slice(Tensor x, const Shape& shape, const Shape& starts, const Shape& steps) {
+  const Call call("strided_slice", x, starts, steps);
+  std::vector<Stride> strides(shape.size());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    strides[axis] = {starts[axis], steps[axis]};
+  Grid grid = derived_grid(shape, x.tile_shape(), grid_of(x).elements_of(0));
+  return call.returns(strided_copy(std::move(x), std::move(grid), strides));
+}
+
 }  // namespace
 
 static Dynamic recorded(const std::vector<Slice>& slices) {
@@ -45,17 +54,18 @@ Tensor slice(Tensor x, const std::vector<Slice>& slices) {
   const Call call("getitem", x, slices);
   require_elements("slice", x, std::ssize(slices));
   Shape shape = x.shape();
-  std::vector<Stride> strides(shape.size());
-  bool in_order = true;
+  Shape starts(shape.size(), 0);
+  Shape steps(shape.size(), 1);
   for (std::size_t axis = 0; axis < slices.size(); ++axis) {
     const Selection selection = select(slices[axis], shape[axis]);
-    strides[axis] = selection.stride;
+    starts[axis] = selection.stride.start;
+    steps[axis] = selection.stride.step;
     shape[axis] = selection.count;
-    in_order = in_order && selection.stride.step == 1;
   }
+  const bool in_order =
+      std::all_of(steps.begin(), steps.end(), [](Index step) { return step == 1; });
   if (in_order && shape == x.shape()) return call.returns(std::move(x));
-  Grid grid = derived_grid(shape, x.tile_shape(), grid_of(x).elements_of(0));
-  return call.returns(strided_copy(std::move(x), std::move(grid), strides));
+  return call.returns(strided_slice(std::move(x), shape, starts, steps));
 }
 
 }  // namespace tegula

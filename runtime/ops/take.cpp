@@ -1,3 +1,5 @@
+#include "ops/take.hpp"
+
 #include <tegula/creation.hpp>
 #include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
@@ -51,34 +53,37 @@ Index take_reads(const StepView& view, std::size_t operand, Index tile) {
 
 const Op take_op{"take", OpKind::compute, tile_take, take_reads};
 
-Tensor as_indices(std::string_view op, Tensor indices) {
-  // An empty list has no whole numbers to take its type from.
-  if (!is_integer(indices.dtype()) && indices.size() > 0) {
-    refuse("{}: indices must be integers, not {}", op, name_of(indices.dtype()));
-  }
-  return asarray(std::move(indices), {DType::int64});
-}
+}  // namespace
 
-/// `indices` are a vector, or have the result's shape.
-Tensor gather(std::string_view op, Tensor x, Tensor indices, std::size_t axis, Index length) {
-  const Call call("gather", x, indices, axis);
-  Shape shape = x.shape();
-  Shape tile = x.tile_shape();
+Grid gathered_grid(const Grid& source, std::size_t axis, Index length) {
+  Shape shape = source.shape();
+  Shape tile = source.tile();
   if (length != std::exchange(shape[axis], length)) {
     tile[axis] = 1;
     const Index room = std::max<Index>(1, usual_tile_elements / element_count(tile));
     const std::optional<Index> side = tile_option();
     tile[axis] = side && axis + 2 >= shape.size() ? *side : even_cut(length, room);
   }
-  Step step{&take_op, x.dtype(), Grid(shape, tile), {packed(axis)}};
-  const Shape index_tile = indices.ndim() == 1 ? Shape{tile[axis]} : tile;
-  indices = retile(as_indices(op, std::move(indices)), index_tile);
-  const Grid grid = derived_grid(shape, tile, grid_of(x).elements_of(0));
+  return {shape, tile};
+}
+
+Tensor cut_indices(std::string_view op, Tensor indices, const Grid& gathered, std::size_t axis) {
+  // An empty list has no whole numbers to take its type from.
+  if (!is_integer(indices.dtype()) && indices.size() > 0) {
+    refuse("{}: indices must be integers, not {}", op, name_of(indices.dtype()));
+  }
+  const Shape tile = indices.ndim() == 1 ? Shape{gathered.tile()[axis]} : gathered.tile();
+  return retile(asarray(std::move(indices), {DType::int64}), tile);
+}
+
+Tensor gather(std::string_view op, Tensor x, Tensor indices, std::size_t axis, Index length) {
+  const Call call("gather", x, indices, axis);
+  Step step{&take_op, x.dtype(), gathered_grid(grid_of(x), axis, length), {packed(axis)}};
+  indices = cut_indices(op, std::move(indices), step.grid, axis);
+  const Grid grid = derived_grid(step.grid.shape(), step.grid.tile(), grid_of(x).elements_of(0));
   return call.returns(
       retile(make_node(std::move(step), std::move(x), std::move(indices)), grid.tile()));
 }
-
-}  // namespace
 
 Tensor take(Tensor x, Tensor indices, TakeOptions options) {
   const Call call("take", x, indices, options.axis);

@@ -65,6 +65,14 @@ class OpCall {
   }
 };
 
+/// One application of an op, as its gradient sees it.
+struct OpGradient {
+  std::vector<Tensor> operands;
+  std::vector<double> parameters;
+  Tensor result;
+  Tensor gradient;  ///< That of the result.
+};
+
 /// An op that works tile by tile.
 ///
 /// An operand's axes are its leading ones, which are cut into tiles, and then its `whole_axes`,
@@ -80,6 +88,9 @@ struct OpDefinition {
   /// the result is a leading one.
   std::function<TensorType(const std::vector<TensorType>&, const std::vector<double>& parameters)>
       result{};
+  /// The gradient of each operand, in its shape, or a tensor with no value for one that has none.
+  /// It runs on rank 0 and is written in tensor calls, which may apply other ops of the user's.
+  std::function<std::vector<Tensor>(const OpGradient&)> gradient{};
 };
 
 /// Call it on every rank, in the same order, before the session starts.
