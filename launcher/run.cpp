@@ -1,5 +1,7 @@
 #include <array>
 #include <cerrno>
+#include <charconv>
+#include <csignal>
 #include <cstdio>
 
 #include <tegula/session.hpp>
@@ -7,6 +9,7 @@
 #include "base/fail.hpp"
 #include "job/interpreter.hpp"
 #include "launcher/command.hpp"
+#include "session/signals.hpp"
 
 namespace tegula::launcher {
 namespace {
@@ -37,32 +40,62 @@ job::Params parse_settings(const std::vector<std::string>& settings) {
   return params;
 }
 
+double parse_interval(const std::string& text) {
+  double seconds = -1;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds >= 0)) {
+    refuse("--checkpoint-every: expected a number of seconds, not '{}'", text);
+  }
+  return seconds;
+}
+
 class RunCommand : public Command {
  public:
   Usage usage() override {
-    return {"run",
-            "Run a job",
-            {{"job", "FILE", "The job's file; - reads standard input", &path_},
-             {"-e", "TEXT", "The job's text, in place of a file", &text_},
-             {"--set", "NAME=VALUE", "Give one of the job's params its value", &settings_}}};
+    return {
+        "run",
+        "Run a job",
+        {{"job", "FILE", "The job's file; - reads standard input", &path_},
+         {"-e", "TEXT", "The job's text, in place of a file", &text_},
+         {"--set", "NAME=VALUE", "Give one of the job's params its value", &settings_},
+         {"--checkpoint", "DIR", "Save the job's state here, regularly and on a signal",
+          &checkpoint_folder_},
+         {"--checkpoint-every", "SECONDS", "The time between checkpoints (default 600)",
+          &checkpoint_every_},
+         {"--resume", "", "Go on from the newest whole checkpoint, if there is one", &resume_}}};
   }
 
   int execute(const Options& options) override {
     if (path_.has_value() == text_.has_value()) {
       refuse("tegula run: give either a job's file or -e TEXT");
     }
-    const job::RunOptions job_options{.params = parse_settings(settings_)};
+    if (!checkpoint_folder_ && (resume_ || checkpoint_every_)) {
+      refuse("tegula run: {} needs --checkpoint DIR", resume_ ? "--resume" : "--checkpoint-every");
+    }
+    job::RunOptions job_options{.params = parse_settings(settings_),
+                                .checkpoint_folder = checkpoint_folder_,
+                                .checkpoints{.resume = resume_}};
+    if (checkpoint_every_)
+      job_options.checkpoints.every_seconds = parse_interval(*checkpoint_every_);
     // The file is read inside the session, where only rank 0 runs and an error stops every rank.
     const auto program = [&] {
       job::run(text_ ? *text_ : read_job(*path_), path_.value_or("-e"), job_options);
     };
-    return run(0, nullptr, program, options);
+    if (!checkpoint_folder_) return run(0, nullptr, program, options);
+    // A signal that comes while the ranks start or end must not kill a job that could stop well.
+    const StopListener listener;
+    const int status = run(0, nullptr, program, options);
+    for (const int signal : {SIGUSR1, SIGTERM}) std::signal(signal, SIG_IGN);
+    return status;
   }
 
  private:
   std::optional<std::string> path_;
   std::optional<std::string> text_;
   std::vector<std::string> settings_;
+  std::optional<std::string> checkpoint_folder_;
+  std::optional<std::string> checkpoint_every_;
+  bool resume_ = false;
 };
 
 const CommandEntry<RunCommand> entry;

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "graph/recipe.hpp"
+#include "graph/sealing.hpp"
 #include "graph/tracer.hpp"
 #include "graph/window_cut.hpp"
 
@@ -12,6 +13,20 @@ namespace tegula {
 namespace {
 
 std::atomic<Graph*> current_graph = nullptr;
+
+/// The views that the program can still use, with their inputs. `matmul` looks through a view, and
+/// must find the input that the program gave it, not an equal one that a pass has put there.
+std::vector<std::pair<Node*, NodePtr>> named_views(Window& window) {
+  std::vector<std::pair<Node*, NodePtr>> views;
+  const auto is_view = [](const NodePtr& node) { return node->step->op->kind == OpKind::view; };
+  if (std::none_of(window.nodes.begin(), window.nodes.end(), is_view)) return views;
+  window.find_held();
+  for (const NodePtr& node : window.nodes) {
+    if (node->held && node->is_recipe() && is_view(node))
+      views.emplace_back(node.get(), node->inputs.front());
+  }
+  return views;
+}
 
 }  // namespace
 
@@ -36,15 +51,19 @@ void Graph::close() {
   current_graph.compare_exchange_strong(self, nullptr);
   for (const NodePtr& node : pending_) node->inputs.clear();
   pending_.clear();
+  sealed_ = 0;
   staged_ = {};
 }
 
 Graph::Graph(Backend& backend, GraphSettings settings)
-    : backend_(&backend), settings_(std::move(settings)) {}
+    : backend_(&backend),
+      settings_(std::move(settings)),
+      reordering_(take_reordering(exact_passes_)) {}
 
 Graph::Lock Graph::lock_open() {
   Lock lock(mutex_);
   if (backend_ == nullptr) refuse("this tensor's session has ended");
+  if (interruption_) throw Error(*interruption_);
   return lock;
 }
 
@@ -77,9 +96,11 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
   }
   if (last_id_ == ValueId{}) backend_->begin();
   if (captured_ == nullptr && !is_traced && pending_weight_ >= window_weight) {
-    const Index before = pending_weight_;
-    submit(take_oldest(choose_cut(pending_)), nullptr, {});
-    keep_pace(lock, before - pending_weight_, submit_marker());
+    if (const std::size_t count = count_to_hand_on(); count > 0) {
+      const Index before = pending_weight_;
+      submit(take_oldest(count), nullptr, {});
+      keep_pace(lock, before - pending_weight_, submit_marker());
+    }
   }
   step.origin = origin_;
   last_id_ = successor(last_id_);
@@ -91,7 +112,10 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
   if (is_traced) {
     tracer_->add(node);
   } else {
-    pending_weight_ += weight_of(*node);
+    const Index weight = weight_of(*node);
+    pending_weight_ += weight;
+    unsealed_weight_ += weight;
+    work_added_ += work_of(*node);
     pending_.push_back(node);
   }
   return node;
@@ -147,6 +171,16 @@ std::vector<NodePtr> Graph::capture(Origin origin, const std::function<Tensor()>
   return nodes;
 }
 
+NodePtr Graph::restore(Step step, std::vector<NodePtr> inputs, Recipe recipe) {
+  const Lock lock = lock_open();
+  Window window{capture(
+      step.origin, [&] { return TensorAccess::wrap(add(std::move(step), std::move(inputs))); })};
+  NodePtr node = window.nodes.back();
+  node->recipe = recipe;
+  submit(std::move(window), nullptr, {});
+  return node;
+}
+
 void Graph::forget(ValueId value) {
   const Lock lock(mutex_);
   if (is_staging_ || !staged_.values.empty()) {
@@ -161,16 +195,20 @@ std::shared_ptr<Outcome> Graph::new_outcome() {
 }
 
 Window Graph::take_oldest(std::size_t count) {
+  count = seal_oldest(count);
+  sealed_ -= count;
   const auto end = pending_.begin() + static_cast<std::ptrdiff_t>(count);
   Window window{{std::make_move_iterator(pending_.begin()), std::make_move_iterator(end)}};
   pending_.erase(pending_.begin(), end);
-  for (const NodePtr& node : window.nodes) pending_weight_ -= weight_of(*node);
+  pending_weight_ -= weight_of(window.nodes);
   return window;
 }
 
 void Graph::stage(Window window, const Node* sink) {
   is_staging_ = true;
-  window.optimise(settings_.passes);
+  const auto views = named_views(window);
+  window.optimise(exact_passes_);
+  for (const auto& [view, input] : views) view->inputs = {input};
   for (const NodePtr& node : window.nodes) {
     NewValue& value = staged_.values.emplace_back(
         NewValue{node->id, node->step, {}, node->is_recipe(), node->held});
@@ -254,6 +292,9 @@ void Graph::wait(const Outcome& outcome) {
   lock.unlock();
   // Closing settles every outcome, so a future can be read after its session.
   if (backend != nullptr) backend->wait(outcome, true);
+  lock.lock();
+  if (interruption_) throw Error(*interruption_);
+  lock.unlock();
   const FailurePtr failure =
       backend != nullptr ? backend->take_failure(outcome) : outcome.failure();
   if (failure) throw Error(failure->error);
@@ -278,8 +319,16 @@ void Graph::synchronize() {
   if (!is_tracing()) wait(*demand(nullptr));
 }
 
+void Graph::interrupt(const Error& error) {
+  const Lock lock = lock_open();
+  interruption_ = error;
+  submit({}, nullptr, {}, true);
+}
+
 void Graph::cancel() {
-  Lock lock = lock_open();
+  Lock lock(mutex_);
+  interruption_.reset();
+  lock = lock_open();
   const auto outcome = new_outcome();
   submit(take_oldest(pending_.size()), nullptr, {.outcome = outcome}, true);
   Backend& backend = *backend_;

@@ -20,6 +20,7 @@ struct GraphSettings {
 };
 
 class Tracer;
+struct Reordering;
 
 /// What the nodes of every run of one compiled function share.
 struct RunSteps {
@@ -42,6 +43,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   const GraphSettings& settings() const { return settings_; }
   std::uint64_t next_seed();
+  std::uint64_t seeds_drawn() const { return seeds_drawn_; }
+  void set_seeds_drawn(std::uint64_t count) { seeds_drawn_ = count; }
   void set_origin(Origin origin);
 
   NodePtr add(Step step, std::vector<NodePtr> inputs);
@@ -56,6 +59,20 @@ class Graph : public std::enable_shared_from_this<Graph> {
   /// Called when a submitted node that was held goes away.
   void forget(ValueId value);
 
+  /// For a checkpoint: adds a value as it once was, and hands it on. Its inputs have been handed
+  /// on.
+  NodePtr restore(Step step, std::vector<NodePtr> inputs, Recipe recipe);
+
+  /// Settles the order of the pending products; see sealing.hpp.
+  void seal();
+  /// Whether a handle holds an unsealed product that later nodes might reorder. If not, sealing
+  /// now loses nothing.
+  bool has_open_chain();
+  bool reorders() const { return reordering_ != nullptr; }
+  bool has_pending() const { return !pending_.empty(); }
+  /// The sum of `work_of` over all nodes so far.
+  double work_added() const { return work_added_; }
+
   /// Hands on all pending nodes, and has every tile of `sink` made.
   std::shared_ptr<Outcome> demand(NodePtr sink);
   /// The same for the nodes that `build` makes, which read no others. Pending nodes stay.
@@ -69,6 +86,9 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void wait_for_submitted();
   void synchronize();
   void cancel();
+  /// From any thread: drops the work that has been handed on, and has the program's calls and waits
+  /// throw `error` until it calls `cancel`.
+  void interrupt(const Error& error);
 
  private:
   friend class Tracer;
@@ -76,6 +96,10 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   Lock lock_open();
   std::shared_ptr<Outcome> new_outcome();
+  /// Gives how many nodes stand in their place afterwards.
+  std::size_t seal_oldest(std::size_t count);
+  /// For when too much is pending. It may be none yet.
+  std::size_t count_to_hand_on() const;
   Window take_oldest(std::size_t count);
   /// Runs the passes and submits the window, with `last` after the demands of its held values.
   void submit(Window window, NodePtr sink, Demand last, bool cancel = false);
@@ -96,8 +120,15 @@ class Graph : public std::enable_shared_from_this<Graph> {
   std::recursive_mutex mutex_;
   Backend* backend_;
   GraphSettings settings_;
+  std::vector<void (*)(Window&)> exact_passes_ = settings_.passes;
+  const Reordering* reordering_;
   std::vector<NodePtr> pending_;
   Index pending_weight_ = 0;
+  /// So many of the oldest pending nodes are sealed.
+  std::size_t sealed_ = 0;
+  Index unsealed_weight_ = 0;
+  double work_added_ = 0;
+  std::optional<Error> interruption_;
   std::deque<Milestone> milestones_;
   Index weight_under_way_ = 0;
   /// What goes with the next submission. While it holds values, freed ones wait behind them.

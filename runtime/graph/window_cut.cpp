@@ -1,6 +1,7 @@
 #include "graph/window_cut.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/sizes.hpp"
 
@@ -15,22 +16,39 @@ Index weight_of(const Node& node) {
   return 1 + std::min(step.bytes() / (16 * mebibyte), window_weight / 64);
 }
 
-std::size_t choose_cut(const std::vector<NodePtr>& pending) {
-  const std::size_t count = pending.size();
-  // Pending ids rise, so a search finds a node's position.
-  const auto position_of = [&pending](ValueId id) {
-    const auto earlier = [](const NodePtr& node, ValueId wanted) { return node->id < wanted; };
-    return static_cast<std::size_t>(std::lower_bound(pending.begin(), pending.end(), id, earlier) -
-                                    pending.begin());
+Index weight_of(std::span<const NodePtr> nodes) {
+  Index weight = 0;
+  for (const NodePtr& node : nodes) weight += weight_of(*node);
+  return weight;
+}
+
+double work_of(const Node& node) {
+  if (node.is_recipe()) return 0;
+  const auto elements = [](const Node& of) {
+    return static_cast<double>(of.step->grid.elements());
   };
+  constexpr double work_per_element = 32;
+  double work = elements(node) * work_per_element;
+  if (node.inputs.empty()) return work;
+  for (const NodePtr& input : node.inputs) work += elements(*input) * work_per_element;
+  if (node.step->op->kind != OpKind::compute) return work;
+  // m n k for a product, and n^3 for a factorisation.
+  return work +
+         std::sqrt(elements(node) * elements(*node.inputs.front()) * elements(*node.inputs.back()));
+}
+
+std::size_t choose_cut(std::span<const NodePtr> pending, std::size_t most) {
+  const std::size_t count = pending.size();
+  // Outside a window, `readers` is free to hold a node's position.
+  for (std::size_t i = 0; i < count; ++i) pending[i]->readers = static_cast<Index>(i);
   std::vector<std::size_t> last_reader(count, 0);
   for (std::size_t i = count; i-- > 0;) {
     // What a recipe remembers stays for as long as the recipe is read.
     const std::size_t until = pending[i]->is_recipe() ? std::max(i, last_reader[i]) : i;
     for (const NodePtr& input : pending[i]->inputs) {
-      if (input->submitted) continue;
-      std::size_t& last = last_reader[position_of(input->id)];
-      last = std::max(last, until);
+      const auto position = static_cast<std::size_t>(input->readers);
+      if (position >= count || pending[position] != input) continue;
+      last_reader[position] = std::max(last_reader[position], until);
     }
   }
   std::vector<double> change(count + 1, 0);
@@ -44,7 +62,7 @@ std::size_t choose_cut(const std::vector<NodePtr>& pending) {
   std::size_t best = 0;
   double least = 0;
   double crossing = 0;
-  for (std::size_t cut = 1; cut + newest <= count; ++cut) {
+  for (std::size_t cut = 1; cut + newest <= count && cut <= most; ++cut) {
     crossing += change[cut];
     if (2 * cut >= count && (best == 0 || crossing <= least)) {
       best = cut;

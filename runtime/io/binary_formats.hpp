@@ -24,6 +24,15 @@ Contents inspect_idx(const File& file, const Extent& extent);
 Contents inspect_safetensors(const File& file, const std::optional<std::string>& name);
 std::string safetensors_header(const std::string& name, DType dtype, const Shape& shape);
 
+struct NamedArray {
+  std::string name;
+  DType dtype;
+  Shape shape;
+};
+
+/// For arrays whose elements follow it in this order, with no gaps.
+std::string safetensors_header(const std::vector<NamedArray>& arrays);
+
 struct ZipMember {
   Extent extent;
   Index size = 0;  ///< Once inflated.

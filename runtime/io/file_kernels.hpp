@@ -84,6 +84,22 @@ struct WriteBox {
   auto fields() { return std::tie(name, path, offset, element_size, box); }
 };
 
+/// Gives the checksum of its input, as a uint64.
+struct SumTile {
+  static constexpr std::string_view kernel = "sum_tile";
+  Index seed;
+
+  auto fields() { return std::tie(seed); }
+};
+
+struct WriteSummedBox {
+  static constexpr std::string_view kernel = "write_summed_box";
+  WriteBox write;
+  SumTile sum;
+
+  auto fields() { return std::tie(write, sum); }
+};
+
 /// Appends input 0 as text, `line_length` elements to a line. Further inputs only order the tasks.
 struct AppendText {
   static constexpr std::string_view kernel = "append_text";

@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
-#include <random>
 
 #include "base/fail.hpp"
+#include "io/temporary_files.hpp"
 
 namespace tegula::io {
 namespace {
@@ -42,7 +42,8 @@ std::shared_ptr<HeldFile> find_held(const std::string& path) {
   return found == holdings().files.end() ? nullptr : found->second.lock();
 }
 
-/// Without symbolic links, so that a save through one writes where it points.
+}  // namespace
+
 std::string resolved(const std::string& name) {
   constexpr int most_links = 40;
   std::error_code error;
@@ -55,21 +56,12 @@ std::string resolved(const std::string& name) {
   return path;
 }
 
-std::string hidden_name_beside(const std::string& path, std::string_view ending) {
-  thread_local std::random_device random;
-  return fs::path(path).parent_path() /
-         fmt::format(".tegula-{:08x}{:08x}.{}", random(), random(), ending);
-}
-
-/// Makes a rename outlast a crash, where the file system can.
 void sync_folder_of(const std::string& path) {
   const int folder = ::open(fs::path(path).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
   if (folder < 0) return;
   ::fsync(folder);
   ::close(folder);
 }
-
-}  // namespace
 
 std::shared_ptr<const HeldFile> HeldFile::hold(const File& file) {
   const std::string path = resolved(file.name());
@@ -80,11 +72,13 @@ std::shared_ptr<const HeldFile> HeldFile::hold(const File& file) {
   return held;
 }
 
+bool HeldFile::is_held(const std::string& path) { return find_held(path) != nullptr; }
+
 HeldFile::HeldFile(std::string path, const FileVersion& version)
-    : path_(std::move(path)), spare_(hidden_name_beside(path_, "old")), version_(version) {}
+    : path_(std::move(path)), spare_(temporary_name_beside(path_, "old")), version_(version) {}
 
 HeldFile::~HeldFile() {
-  if (has_spare_) ::unlink(spare_.c_str());
+  if (has_spare_) remove_temporary(spare_);
   const std::lock_guard lock(holdings().mutex);
   const auto found = holdings().files.find(Holdings::key(path_, version_));
   if (found != holdings().files.end() && found->second.expired()) holdings().files.erase(found);
@@ -96,39 +90,45 @@ void HeldFile::set_aside(std::string_view name) {
       ::rename(path_.c_str(), spare_.c_str()) != 0) {
     fail("{}: cannot be replaced: {}", name, describe_errno(errno));
   }
+  enlist_temporary(spare_);
   has_spare_ = true;
 }
 
 DraftFile::DraftFile(const std::string& name, std::string_view header)
-    : name_(name), destination_(resolved(name)), path_(hidden_name_beside(destination_, "part")) {
+    : name_(name),
+      destination_(resolved(name)),
+      path_(temporary_name_beside(destination_, "part")) {
   struct stat old {};
   const bool replaces = ::stat(destination_.c_str(), &old) == 0;
   if (replaces && !S_ISREG(old.st_mode)) refuse("{}: exists, and is not a regular file", name);
   if (replaces && ::access(destination_.c_str(), W_OK) != 0) {
     refuse("{}: cannot write: {}", name, describe_errno(errno));
   }
+  remove_stale_temporaries(fs::path(path_).parent_path());
+  const auto lock = lock_temporaries();
   File file = File::create(path_, name);
+  enlist_temporary(path_);
   try {
     if (replaces) ::chmod(path_.c_str(), (old.st_mode & ACCESSPERMS) | S_IWUSR);
     file.write(0, header.data(), std::ssize(header));
     file.close();
   } catch (const Error&) {
-    ::unlink(path_.c_str());
+    remove_temporary(path_);
     throw;
   }
 }
 
-DraftFile::~DraftFile() {
-  if (!path_.empty()) ::unlink(path_.c_str());
-}
+DraftFile::~DraftFile() { remove_temporary(path_); }
 
 void DraftFile::commit() {
   File::for_writing(path_, name_).sync();
+  // A signal must not remove the old version while its spare name is its only one.
+  auto lock = lock_temporaries();
   if (const std::shared_ptr<HeldFile> held = find_held(destination_)) held->set_aside(name_);
   if (::rename(path_.c_str(), destination_.c_str()) != 0) {
     fail("{}: cannot write: {}", name_, describe_errno(errno));
   }
-  path_.clear();
+  lock.unlock();
   sync_folder_of(destination_);
 }
 

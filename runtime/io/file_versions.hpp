@@ -10,11 +10,19 @@
 
 namespace tegula::io {
 
+/// Absolute and without symbolic links, so that a save through one writes where it points.
+std::string resolved(const std::string& name);
+
+/// Makes a rename to `path` outlast a crash, where the file system can.
+void sync_folder_of(const std::string& path);
+
 /// A version of a file that values still read.
 class HeldFile {
  public:
   /// `file` was opened by its name.
   static std::shared_ptr<const HeldFile> hold(const File& file);
+  /// Whether something holds the version that is now at `path`, which is resolved.
+  static bool is_held(const std::string& path);
 
   HeldFile(std::string path, const FileVersion& version);
   HeldFile(const HeldFile&) = delete;

@@ -97,11 +97,20 @@ Contents inspect_safetensors(const File& file, const std::optional<std::string>&
 }
 
 std::string safetensors_header(const std::string& name, DType dtype, const Shape& shape) {
-  if (name == metadata_key) refuse("save: safetensors reserves the name {}", name);
-  const Json entry{{"dtype", type_names.at(static_cast<std::size_t>(dtype))},
-                   {"shape", shape},
-                   {"data_offsets", {0, element_count(shape) * size_of(dtype)}}};
-  std::string text = Json{{name, entry}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return safetensors_header({{name, dtype, shape}});
+}
+
+std::string safetensors_header(const std::vector<NamedArray>& arrays) {
+  Json header = Json::object();
+  Index end = 0;
+  for (const auto& [name, dtype, shape] : arrays) {
+    if (name == metadata_key) refuse("save: safetensors reserves the name {}", name);
+    const Index start = std::exchange(end, end + element_count(shape) * size_of(dtype));
+    header[name] = {{"dtype", type_names.at(static_cast<std::size_t>(dtype))},
+                    {"shape", shape},
+                    {"data_offsets", {start, end}}};
+  }
+  std::string text = header.dump(-1, ' ', false, Json::error_handler_t::replace);
   const Index length = round_up(std::ssize(text), length_bytes);
   text.resize(static_cast<std::size_t>(length), ' ');
   return std::string(reinterpret_cast<const char*>(&length), length_bytes) + text;

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "base/sizes.hpp"
+#include "io/checksum.hpp"
 #include "io/file_kernels.hpp"
 #include "io/numbers.hpp"
 #include "io/runs.hpp"
@@ -16,6 +17,16 @@ void write_box(const WriteBox& task, const KernelCall& call) {
     file.write(task.offset + in_array * size, call.inputs[0].data + in_tile * size, count * size);
   });
   file.close();
+}
+
+void sum_tile(const SumTile& task, const KernelCall& call) {
+  const std::string_view bytes(call.input<char>(0), static_cast<std::size_t>(call.inputs[0].size));
+  *call.output<std::uint64_t>() = checksum_of(bytes, static_cast<std::uint64_t>(task.seed));
+}
+
+void write_summed_box(const WriteSummedBox& task, const KernelCall& call) {
+  write_box(task.write, call);
+  sum_tile(task.sum, call);
 }
 
 void append_text(const AppendText& task, const KernelCall& call) {
@@ -38,6 +49,8 @@ void append_text(const AppendText& task, const KernelCall& call) {
 }
 
 const KernelEntry<WriteBox, write_box> write_box_entry;
+const KernelEntry<SumTile, sum_tile> sum_tile_entry;
+const KernelEntry<WriteSummedBox, write_summed_box> write_summed_box_entry;
 const KernelEntry<AppendText, append_text> append_text_entry;
 
 }  // namespace

@@ -12,7 +12,20 @@ namespace tegula::job {
 
 using Kind = ExpressionKind;
 
-Evaluator::Evaluator(const Program& program) {
+namespace {
+
+/// Whether a slot holds what it starts with, such as `pi`.
+bool is_named_constant(std::size_t slot, const Dynamic& value) {
+  if (slot >= named_constants().size()) return false;
+  const Dynamic& constant = named_constants()[slot].value;
+  if (value.index() != constant.index()) return false;
+  const auto bits = [](const Dynamic& real) { return std::bit_cast<Index>(real_of(real)); };
+  return value.as<None>() != nullptr || bits(value) == bits(constant);
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Program& program) : names_(program.variables) {
   for (const NamedConstant& constant : named_constants()) variables_.emplace_back(constant.value);
   variables_.resize(program.variables.size());
 }
@@ -96,6 +109,22 @@ void Evaluator::assign(const Expression& target, Dynamic value) {
 
 void Evaluator::drop(const Slots& slots) {
   for (const Slot slot : slots) variables_[slot].reset();
+}
+
+std::map<std::string, Dynamic> Evaluator::variables() const {
+  std::map<std::string, Dynamic> values;
+  for (std::size_t slot = 0; slot < variables_.size(); ++slot) {
+    const std::optional<Dynamic>& value = variables_[slot];
+    if (value && !is_named_constant(slot, *value)) values.emplace(names_[slot], *value);
+  }
+  return values;
+}
+
+void Evaluator::restore(std::map<std::string, Dynamic> values) {
+  for (std::size_t slot = 0; slot < variables_.size(); ++slot) {
+    const auto found = values.find(names_[slot]);
+    if (found != values.end()) variables_[slot] = std::move(found->second);
+  }
 }
 
 Dynamic& Evaluator::variable(const Expression& name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -22,6 +23,10 @@ class Evaluator {
   void assign(const Expression& target, Dynamic value);
   void drop(const Slots& slots);
 
+  /// The variables that have values, by name, for a checkpoint; and back.
+  std::map<std::string, Dynamic> variables() const;
+  void restore(std::map<std::string, Dynamic> values);
+
   /// Puts the blame for errors from now on, and for the nodes made from now on, on `position`.
   void move_to(Position position);
   Position position() const { return position_; }
@@ -39,6 +44,7 @@ class Evaluator {
   Dynamic evaluate_text(const Expression& text);
   Dynamic evaluate_field(const Expression& field);
 
+  const std::vector<std::string>& names_;
   std::vector<std::optional<Dynamic>> variables_;
   Position position_ = 0;
 };

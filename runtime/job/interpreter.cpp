@@ -5,12 +5,17 @@
 #include <tegula/session.hpp>
 
 #include "base/fail.hpp"
+#include "base/origins.hpp"
 #include "graph/build.hpp"
+#include "io/checksum.hpp"
 #include "job/checker.hpp"
+#include "job/checkpointer.hpp"
 #include "job/evaluator.hpp"
 #include "job/liveness.hpp"
 #include "job/parser.hpp"
+#include "job/place.hpp"
 #include "job/text.hpp"
+#include "session/session_access.hpp"
 
 namespace tegula::job {
 namespace {
@@ -18,12 +23,22 @@ namespace {
 /// How a statement ended.
 enum class Flow : std::uint8_t { onward, leave_loop, next_round };
 
+/// A chain of products that goes round a loop is cut after so many rounds.
+constexpr int most_unsealed_rounds = 12;
+
 class Interpreter {
  public:
-  explicit Interpreter(const Program& program) : program_(program), evaluator_(program) {}
+  /// `checkpointer` may be null.
+  Interpreter(const Program& program, Checkpointer* checkpointer)
+      : program_(program), evaluator_(program), checkpointer_(checkpointer) {}
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
   ~Interpreter() { set_origin(0); }
+
+  void resume(checkpoint::Snapshot snapshot) {
+    evaluator_.restore(std::move(snapshot.values));
+    way_in_ = place_from_value(std::move(snapshot.place));
+  }
 
   Dynamic run(const Expression& result) {
     bool at_end = false;
@@ -48,9 +63,44 @@ class Interpreter {
     return {error.kind(), program_.source.locate(position, error.what())};
   }
 
+  checkpoint::Snapshot snapshot_before(const Statement& statement) const {
+    const auto line =
+        static_cast<Index>(current_job_text()->line_of(statement.position + 1).number);
+    return {evaluator_.variables(), place_as_value(place_), line, graph_.seeds_drawn()};
+  }
+
+  /// Seals the graph at points that depend on the job alone, with checkpoints or without. Only at
+  /// those can pending work be handed on early with no effect on any bit.
+  void reach(const Statement& statement) {
+    const bool starts_round = std::exchange(starts_round_, false);
+    if (starts_round) ++unsealed_rounds_;
+    if (unsealed_rounds_ < most_unsealed_rounds && graph_.has_open_chain()) return;
+    unsealed_rounds_ = 0;
+    graph_.seal();
+    if (checkpointer_ == nullptr) return;
+    checkpointer_->offer(starts_round, [&] { return snapshot_before(statement); });
+  }
+
+  /// Whether a resumed job is still on its way down to the statement at which it goes on.
+  bool is_resuming() const { return !way_in_.empty(); }
+
   Flow execute(const Block& block) {
-    evaluator_.drop(block.dead_on_entry);
-    for (const Statement& statement : block.statements) {
+    Frame& frame = place_.emplace_back();
+    if (is_resuming()) {
+      frame = std::move(way_in_.front());
+      way_in_.pop_front();
+    } else {
+      evaluator_.drop(block.dead_on_entry);
+    }
+    const Flow flow = execute_from(frame.statement, block);
+    place_.pop_back();
+    return flow;
+  }
+
+  Flow execute_from(std::size_t& index, const Block& block) {
+    for (; index < block.statements.size(); ++index) {
+      const Statement& statement = block.statements[index];
+      if (!is_resuming()) reach(statement);
       if (statement.kind == StatementKind::assign) {
         execute_assignment(statement);
       } else if (const Flow flow = execute(statement); flow != Flow::onward) {
@@ -106,8 +156,10 @@ class Interpreter {
   }
 
   Flow execute_branch(const Statement& branch) {
+    if (is_resuming()) return execute(branch.blocks.at(place_.back().block));
     for (std::size_t i = 0; i < branch.blocks.size(); ++i) {
       if (i == branch.expressions.size() || evaluator_.holds(branch.expressions[i])) {
+        place_.back().block = i;
         return execute(branch.blocks[i]);
       }
     }
@@ -115,20 +167,37 @@ class Interpreter {
   }
 
   void execute_while(const Statement& loop) {
-    while (evaluator_.holds(loop.expressions[0])) {
+    while (is_resuming() || evaluator_.holds(loop.expressions[0])) {
       if (execute(loop.blocks[0]) == Flow::leave_loop) break;
+      starts_round_ = true;
     }
+    starts_round_ = false;
   }
 
   void execute_for(const Statement& loop) {
-    for (Items items = evaluator_.items_of(loop.expressions[0]); items.left() > 0;) {
-      evaluator_.assign(loop.expressions[1], evaluator_.next_of(items, loop.position));
+    std::optional<Items>& items = place_.back().items;
+    if (!is_resuming()) items = evaluator_.items_of(loop.expressions[0]);
+    while (is_resuming() || items.value().left() > 0) {
+      if (!is_resuming()) {
+        evaluator_.assign(loop.expressions[1], evaluator_.next_of(*items, loop.position));
+      }
       if (execute(loop.blocks[0]) == Flow::leave_loop) break;
+      starts_round_ = true;
     }
+    starts_round_ = false;
+    items.reset();
   }
 
   const Program& program_;
+  Graph& graph_ = Graph::current();
   Evaluator evaluator_;
+  Checkpointer* checkpointer_;
+  Place place_;
+  /// The frames of a resumed job that have not been entered yet.
+  Place way_in_;
+  /// The next statement starts a loop's second or later round.
+  bool starts_round_ = false;
+  int unsealed_rounds_ = 0;
 };
 
 /// A read of the variable `name` after the job's end, or None if the name is empty.
@@ -142,6 +211,31 @@ Expression result_of(const Program& program, const std::string& name) {
   return {.kind = ExpressionKind::name, .name = name, .slot = slot};
 }
 
+Dynamic run_with_checkpoints(const Program& program, const Expression& result,
+                             const RunOptions& options) {
+  CheckpointOptions settings = options.checkpoints;
+  for (const auto& [name, text] : options.params) settings.identity["--set " + name] = text;
+  settings.identity["the job's text"] =
+      fmt::format("checksum {:016x}", io::checksum_of(program.source.text()));
+  Checkpointer checkpointer(options.checkpoint_folder.value(), settings);
+  try {
+    Interpreter interpreter(program, &checkpointer);
+    if (std::optional<checkpoint::Snapshot> snapshot = checkpointer.restore()) {
+      if (!SessionAccess::is_quiet()) {
+        fmt::print(stderr, "resuming from {}, at line {}\n", checkpointer.newest(),
+                   std::max<Index>(snapshot->line, 1));
+      }
+      interpreter.resume(std::move(*snapshot));
+    }
+    Dynamic value = interpreter.run(result);
+    checkpointer.finish();
+    return value;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::stopped) throw;
+  }
+  checkpointer.stop();
+}
+
 }  // namespace
 
 Dynamic run(std::string_view text, std::string_view file_name, const RunOptions& options) {
@@ -149,7 +243,8 @@ Dynamic run(std::string_view text, std::string_view file_name, const RunOptions&
   check(program, options.params);
   const Expression result = result_of(program, options.result);
   mark_last_uses(program, options.result.empty() ? Slots{} : Slots{result.slot});
-  return Interpreter(program).run(result);
+  if (options.checkpoint_folder) return run_with_checkpoints(program, result, options);
+  return Interpreter(program, nullptr).run(result);
 }
 
 }  // namespace tegula::job

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include <tegula/checkpoint.hpp>
 
 #include "graph/dynamic.hpp"
 #include "job/params.hpp"
@@ -12,6 +15,9 @@ struct RunOptions {
   Params params{};
   /// A variable whose last value is wanted.
   std::string result{};
+  /// Where checkpoints go, if the job is to have any.
+  std::optional<std::string> checkpoint_folder{};
+  CheckpointOptions checkpoints{};
 };
 
 /// Parses and checks a job, runs it in the current session, and waits for its work. An error says

@@ -57,6 +57,19 @@ Dynamic Items::next() {
   return call(table_function("getitem"), left() == 0 ? std::move(whole_) : whole_, position);
 }
 
+Dynamic Items::as_value() const {
+  return Sequence{{range_.start, range_.step, range_.count, position_, whole_}};
+}
+
+Items Items::from_value(Dynamic value) {
+  std::vector<Dynamic>& fields = std::get<Sequence>(value).items;
+  const auto number = [&fields](std::size_t i) { return std::get<Index>(fields.at(i)); };
+  Items items(Range{number(0), number(1), number(2)});
+  items.position_ = number(3);
+  items.whole_ = std::move(fields.at(4));
+  return items;
+}
+
 std::vector<Dynamic> Items::remaining() {
   require_length(static_cast<double>(left()));
   std::vector<Dynamic> items;

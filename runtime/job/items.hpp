@@ -30,6 +30,10 @@ class Items {
   Dynamic next();
   std::vector<Dynamic> remaining();
 
+  /// Its whole state, for a checkpoint, and back.
+  Dynamic as_value() const;
+  static Items from_value(Dynamic value);
+
  private:
   Dynamic whole_;  // None for a range.
   Range range_;

@@ -3,6 +3,7 @@
 
 #include <tegula/manipulation.hpp>
 
+#include "graph/sealing.hpp"
 #include "ops/products.hpp"
 #include "passes/pass.hpp"
 
@@ -18,8 +19,11 @@ bool is_plain_product(const Node& node) {
   return !node.submitted && node.step->op == &product_op() && node.step->grid.ndim() == 2;
 }
 
-/// A product that the program reads only once, and so need not exist.
-bool is_link(const Node& node) { return is_plain_product(node) && node.uses == 1; }
+/// A product that the program reads only once, and so need not exist. Nodes before `first` are
+/// sealed, whether or not they have been handed on.
+bool is_link(const Node& node, ValueId first) {
+  return node.id >= first && is_plain_product(node) && node.uses == 1;
+}
 
 double cost_of(Index m, Index k, Index n) {
   return static_cast<double>(m) * static_cast<double>(k) * static_cast<double>(n);
@@ -27,7 +31,7 @@ double cost_of(Index m, Index k, Index n) {
 
 class Chain {
  public:
-  explicit Chain(const Node& product) { expand(product); }
+  Chain(const Node& product, ValueId first) : first_(first) { expand(product); }
 
   /// Finds the cheapest order, and says whether it is worth a change.
   bool improve() {
@@ -62,7 +66,7 @@ class Chain {
     ++products_;
     for (const Factor& factor : {a, b}) {
       const Node& inner = *TensorAccess::node(factor.tensor);
-      if (!factor.transposed && is_link(inner) && products_ + 1 < longest_chain) {
+      if (!factor.transposed && is_link(inner, first_) && products_ + 1 < longest_chain) {
         expand(inner);
       } else {
         factors_.push_back(factor);
@@ -77,6 +81,7 @@ class Chain {
     return {multiply_factors(std::move(left), build(split + 1, last))};
   }
 
+  ValueId first_;
   std::vector<Factor> factors_;
   std::size_t products_ = 0;
   double written_cost_ = 0;
@@ -84,6 +89,8 @@ class Chain {
 };
 
 void order_chains(Window& window) {
+  if (window.nodes.empty()) return;
+  const ValueId first = window.nodes.front()->id;
   std::vector<NodePtr> reversed;
   reversed.reserve(window.nodes.size());
   // Newest first, so that the products beneath each are still as the program wrote them.
@@ -91,10 +98,10 @@ void order_chains(Window& window) {
     reversed.push_back(*node);
     Node& product = **node;
     if (!is_plain_product(product) ||
-        !(is_link(*product.inputs[0]) || is_link(*product.inputs[1]))) {
+        !(is_link(*product.inputs[0], first) || is_link(*product.inputs[1], first))) {
       continue;
     }
-    Chain chain(product);
+    Chain chain(product, first);
     if (!chain.improve()) continue;
     const std::vector<NodePtr> added =
         Window::rebuild(product, [&] { return retile(chain.build(), product.step->grid.tile()); });
@@ -104,6 +111,7 @@ void order_chains(Window& window) {
 }
 
 const PassEntry entry{"chain-order", 5, order_chains};
+const Reordering reordering{order_chains, is_plain_product};
 
 }  // namespace
 }  // namespace tegula

@@ -1,8 +1,12 @@
 #include "session/collective.hpp"
 
+#include "session/signals.hpp"
+
 namespace tegula {
 
 void CollectiveMailbox::deliver(Rank from, WordSpan words) {
+  if (words.size() == 2 && words[0] == signal_letter)
+    return hear_signal(static_cast<int>(words[1]));
   const std::lock_guard lock(mutex_);
   letters_[from].emplace_back(words.begin(), words.end());
   changed_.notify_all();

@@ -11,6 +11,9 @@
 
 namespace tegula {
 
+/// Starts a letter that is for no program: a rank passes on the signal in the second word.
+constexpr Word signal_letter = INT64_MIN;
+
 /// Where the program's own thread waits for the words that other ranks' programs send it.
 class CollectiveMailbox {
  public:

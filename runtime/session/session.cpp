@@ -7,6 +7,7 @@
 #include "base/settings.hpp"
 #include "session/engine.hpp"
 #include "session/session_access.hpp"
+#include "session/signals.hpp"
 #include "session/stats_file.hpp"
 #include "transport/launch.hpp"
 
@@ -14,6 +15,8 @@ namespace tegula {
 namespace {
 
 std::atomic<bool> session_is_running = false;
+Index session_memory = 0;
+bool session_is_quiet = false;
 
 void require_no_session() {
   if (session_is_running) refuse("a session is running already, and a process has one at a time");
@@ -62,6 +65,14 @@ class Session::State {
       engines_.push_back(std::make_unique<Engine>(own, *world_, agreement));
     }
     if (rank_ == manager_rank) graph_ = Graph::open(*engines_.front(), agreement.graph);
+    session_is_quiet = agreement.options.quiet.value_or(false);
+    session_memory = 0;
+    for (const RankFacts& facts : agreement.cluster.ranks) session_memory += facts.budget;
+    if (rank_ != manager_rank) {
+      forward_signals([&engine = *engines_.front()](int signal) {
+        engine.send_to_program(manager_rank, Channel::collective, {signal_letter, signal});
+      });
+    }
     session_is_running = true;
   }
 
@@ -90,8 +101,10 @@ class Session::State {
       engines_.front()->send_to_program(manager_rank, Channel::leaving, {});
     }
     for (std::size_t i = engines_.size(); i-- > 0;) stats_ = engines_[i]->join();
+    forward_signals({});
     engines_.clear();
     world_.reset();
+    signals_.reset();
     session_is_running = false;
     if (graph_ && stats_path_) write_stats(*stats_path_, stats_);
     if (unseen) std::rethrow_exception(unseen);
@@ -99,6 +112,7 @@ class Session::State {
   }
 
  private:
+  std::optional<SignalWatch> signals_{std::in_place};
   std::unique_ptr<World> world_;
   Rank rank_;
   Rank ranks_;
@@ -133,6 +147,10 @@ int Session::ranks() const { return state_->ranks(); }
 Stats Session::finish() { return state_->finish(); }
 
 bool SessionAccess::is_running() { return session_is_running; }
+
+Index SessionAccess::memory() { return session_memory; }
+
+bool SessionAccess::is_quiet() { return session_is_quiet; }
 
 std::vector<Words> SessionAccess::gather(Session& session, const Words& own) {
   Engine& engine = session.state_->engine();

@@ -7,6 +7,7 @@
 #include "graph/build.hpp"
 #include "io/paths.hpp"
 #include "io/quoting.hpp"
+#include "ops/files/ledger.hpp"
 #include "ops/files/source.hpp"
 
 namespace tegula {
@@ -46,13 +47,16 @@ void require_fit(const Source& shard, const Source& first, const LoadOptions& op
 std::vector<Source> inspect_all(const std::vector<std::string>& patterns,
                                 const LoadOptions& options) {
   std::vector<Source> sources;
+  const auto shared_options = std::make_shared<const LoadOptions>(options);
   for (const std::string& pattern : patterns) {
     for (const std::string& path : io::expand_pattern(pattern)) {
       const io::File file = io::File::for_reading(path);
       Source source{.name = path,
                     .held = io::HeldFile::hold(file),
                     .contents = io::inspect(file, options),
-                    .shard = std::ssize(sources)};
+                    .shard = std::ssize(sources),
+                    .options = shared_options};
+      FileLedger::note_load(path, file.version());
       require_room_for_dense_form(source);
       if (!sources.empty()) {
         require_fit(source, sources.front(), options);
@@ -75,6 +79,12 @@ void learn_access(std::vector<Source>& sources) {
 }
 
 }  // namespace
+
+Source open_source(const std::string& path, const LoadOptions& options) {
+  std::vector<Source> sources = inspect_all({path}, options);
+  learn_access(sources);
+  return std::move(sources.front());
+}
 
 Tensor load(const std::string& path, const LoadOptions& options) {
   return load_all({path}, options);

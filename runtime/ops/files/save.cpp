@@ -10,6 +10,7 @@
 #include "io/matrix_market.hpp"
 #include "io/paths.hpp"
 #include "ops/files/access.hpp"
+#include "ops/files/ledger.hpp"
 #include "ops/files/strips.hpp"
 
 namespace tegula {
@@ -27,7 +28,9 @@ struct Destination {
 
 class SaveEffect final : public Effect {
  public:
-  SaveEffect(const std::string& name, std::string_view header) : draft(name, header) {}
+  SaveEffect(const std::string& name, std::string_view header) : draft(name, header) {
+    FileLedger::note_save(name);
+  }
   void commit() override { draft.commit(); }
 
   io::DraftFile draft;

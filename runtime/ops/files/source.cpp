@@ -100,13 +100,17 @@ Index read_by_every_tile(const StepView& view, std::size_t /*operand*/, Index /*
 }
 
 const Op binary_op{"load", OpKind::generator, tile_binary};
+const Op restore_op{"restore", OpKind::compute, tile_binary};
 const Op csv_op{"load_csv", OpKind::generator, tile_csv};
 const Op stream_op{"load_stream", OpKind::compute, tile_stream};
 const Op scatter_op{"load_entries", OpKind::compute, tile_scatter, read_by_every_tile};
 
-Tensor read_with(const Op& op, DType dtype, Grid grid, Source source) {
-  return make_node(
-      {&op, dtype, std::move(grid), {.resource = std::make_shared<Source>(std::move(source))}});
+Step reading_step(const Op& op, DType dtype, Grid grid, Source source) {
+  return {&op, dtype, std::move(grid), {.resource = std::make_shared<Source>(std::move(source))}};
+}
+
+Tensor read_stream(DType dtype, Grid strips, Source source) {
+  return make_node(reading_step(stream_op, dtype, std::move(strips), std::move(source)));
 }
 
 Tensor scattered(Source source) {
@@ -116,14 +120,14 @@ Tensor scattered(Source source) {
       &scatter_op, layout.dtype, default_grid(source.contents.shape), {packed(layout.market)}};
   Grid strips({layout.market.entries, entry_words}, {usual_tile_elements / 4, entry_words});
   return make_node(std::move(step),
-                   read_with(stream_op, DType::int64, std::move(strips), std::move(source)));
+                   read_stream(DType::int64, std::move(strips), std::move(source)));
 }
 
 /// The elements in the file's own order, cut by `grid` unless that would keep them from streaming.
 Tensor stored_elements(Source source, Grid grid) {
   const io::Layout layout = source.contents.layout;
   if (layout.coding == io::Coding::binary && layout.extent.packing == io::Packing::plain) {
-    return read_with(binary_op, layout.dtype, grid, std::move(source));
+    return make_node(seeking_step(std::move(source), grid));
   }
   Grid strips = strips_for(grid, layout.coding == io::Coding::csv);
   // A band of many tiles would be held whole, or its lines scanned once for each of them.
@@ -133,15 +137,30 @@ Tensor stored_elements(Source source, Grid grid) {
   };
   if (is_wide(grid) && !tile_option() && !source.contents.column_major) grid = strips;
   if (!source.contents.marks.empty() && !is_wide(grid)) {
-    return read_with(csv_op, layout.dtype, grid, std::move(source));
+    return make_node(seeking_step(std::move(source), grid));
   }
-  return retile(read_with(stream_op, layout.dtype, std::move(strips), std::move(source)),
-                grid.tile());
+  return retile(read_stream(layout.dtype, std::move(strips), std::move(source)), grid.tile());
 }
 
 Shape reversed(const Shape& shape) { return {shape.rbegin(), shape.rend()}; }
 
 }  // namespace
+
+Step seeking_step(Source source, Grid grid) {
+  const io::Layout layout = source.contents.layout;
+  return reading_step(layout.coding == io::Coding::csv ? csv_op : binary_op, layout.dtype,
+                      std::move(grid), std::move(source));
+}
+
+Step restoring_step(Source source, Grid grid) {
+  const DType dtype = source.contents.layout.dtype;
+  return reading_step(restore_op, dtype, std::move(grid), std::move(source));
+}
+
+const Source* source_behind(const Step& step) {
+  if (step.op != &binary_op && step.op != &csv_op) return nullptr;
+  return static_cast<const Source*>(step.attributes.resource.get());
+}
 
 Tensor tensor_from(Source source) {
   const io::Contents& contents = source.contents;

@@ -1,0 +1,57 @@
+#include <tegula/checkpoint.hpp>
+
+#include "api/checkpoint/store.hpp"
+#include "base/fail.hpp"
+#include "graph/graph.hpp"
+
+namespace tegula {
+
+struct Checkpoints::State : checkpoint::Store {
+  using Store::Store;
+};
+
+Checkpoints::Checkpoints(const std::string& folder, const CheckpointOptions& options)
+    : state_(std::make_unique<State>(folder, options)) {}
+
+Checkpoints::Checkpoints(Checkpoints&&) noexcept = default;
+Checkpoints& Checkpoints::operator=(Checkpoints&&) noexcept = default;
+Checkpoints::~Checkpoints() = default;
+
+std::optional<NamedValues> Checkpoints::restore() {
+  std::optional<checkpoint::Snapshot> snapshot = state_->restore();
+  if (!snapshot) return std::nullopt;
+  NamedValues values;
+  for (auto& [name, value] : snapshot->values) {
+    const auto take = [&named = values[name]]<class Kind>(Kind& held) {
+      if constexpr (std::is_same_v<Kind, Tensor> || std::is_same_v<Kind, Index> ||
+                    std::is_same_v<Kind, double> || std::is_same_v<Kind, std::string>) {
+        named = std::move(held);
+      }
+    };
+    std::visit(take, static_cast<Dynamic::variant&>(value));
+  }
+  return values;
+}
+
+std::string Checkpoints::save(const NamedValues& values) {
+  checkpoint::Snapshot snapshot{.seeds_drawn = Graph::current().seeds_drawn()};
+  for (const auto& [name, value] : values) {
+    if (const auto* tensor = std::get_if<Tensor>(&value); tensor && !tensor->has_value()) {
+      refuse("checkpoint: the tensor '{}' holds no value", name);
+    }
+    snapshot.values[name] = std::visit([](const auto& held) { return Dynamic(held); }, value);
+  }
+  return state_->save(std::move(snapshot));
+}
+
+bool Checkpoints::is_due() {
+  Graph::current().seal();
+  return stop_requested() || state_->interval_has_passed();
+}
+
+bool stop_requested() {
+  listen_for_stop();
+  return stop_signal() != 0;
+}
+
+}  // namespace tegula

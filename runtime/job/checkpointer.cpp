@@ -1,0 +1,170 @@
+#include "job/checkpointer.hpp"
+
+#include <csignal>
+
+#include "base/fail.hpp"
+#include "session/session_access.hpp"
+
+namespace tegula::job {
+namespace {
+
+using namespace std::chrono_literals;
+using checkpoint::Snapshot;
+
+/// A stretch ends after so much estimated work for each rank, which is about a tenth of a second,
+/// or when the interpreter has spent that long on it.
+constexpr double stretch_work = 2e9;
+constexpr auto stretch_time = 100ms;
+
+Error stop_error() { return {ErrorKind::stopped, "stopped"}; }
+
+/// How long a stop waits for the next point at which the job can save.
+std::chrono::milliseconds patience_for(int signal, bool would_lose_much) {
+  // mpirun kills its ranks a second after it has sent them SIGTERM.
+  if (signal != SIGUSR1) return would_lose_much ? 2s : 200ms;
+  return would_lose_much ? 20s : 2s;
+}
+
+}  // namespace
+
+Checkpointer::Checkpointer(const std::string& folder, const CheckpointOptions& options)
+    : store_(folder, options) {
+  listen_for_stop();
+}
+
+Checkpointer::~Checkpointer() {
+  {
+    const std::lock_guard lock(mutex_);
+    has_ended_ = true;
+  }
+  ended_.notify_one();
+  thread_.join();
+}
+
+std::optional<Snapshot> Checkpointer::restore() {
+  std::optional<Snapshot> snapshot = store_.restore();
+  set_interruptible(true);
+  return snapshot;
+}
+
+void Checkpointer::offer(bool starts_round, const std::function<Snapshot()>& take_snapshot) {
+  const bool must_stop = stop_signal() != 0;
+  if (std::exchange(is_at_start_, false)) {
+    if (must_stop) throw stop_error();
+    return;
+  }
+  const bool is_due = must_stop || store_.interval_has_passed();
+  const auto start = Clock::now();
+  if (!is_worth_a_look(starts_round, is_due, start)) return;
+
+  constexpr int time_between_looks = 20;
+  Snapshot snapshot = take_snapshot();
+  const checkpoint::Footprint footprint = footprint_of(snapshot);
+  next_look_ = start + (Clock::now() - start) * time_between_looks;
+  work_at_look_ = graph_.work_added();
+  if (!footprint.can_be_saved || !can_hand_on(footprint, starts_round)) {
+    if (is_due) put_off(snapshot.line, footprint, start);
+    return;
+  }
+
+  // Up to three are held at once, and each keeps its tensors' buffers from being used again.
+  const bool can_hold = footprint.bytes <= SessionAccess::memory() / 16;
+  if (!is_due) return end_stretch(can_hold ? std::optional(std::move(snapshot)) : std::nullopt);
+  end_stretch(can_hold ? std::optional(snapshot) : std::nullopt);
+  graph_.synchronize();
+  save(std::move(snapshot));
+  if (stop_signal() != 0) throw stop_error();
+}
+
+bool Checkpointer::is_worth_a_look(bool starts_round, bool is_due, Clock::time_point now) const {
+  const double work = graph_.work_added() - (starts_round ? work_at_stretch_ : work_at_look_);
+  if (work >= stretch_work * graph_.settings().ranks) return true;
+  // With nothing pending, a print or a save may have just happened, which a stop should not repeat.
+  return now >= next_look_ &&
+         (is_due || !graph_.has_pending() || now - stretch_start_ >= stretch_time);
+}
+
+/// Handing on makes each named value exist whole, though it might have streamed into its readers.
+/// What goes round a loop is worth that even if it has to be spilled.
+bool Checkpointer::can_hand_on(const checkpoint::Footprint& footprint, bool starts_round) const {
+  return footprint.pending_bytes <=
+         (starts_round ? graph_.settings().capacity / 2 : SessionAccess::memory() / 8);
+}
+
+void Checkpointer::put_off(Index line, const checkpoint::Footprint& footprint,
+                           Clock::time_point now) {
+  if (!warning_time_) warning_time_ = now + 1min;
+  if (now < *warning_time_) return;
+  warning_time_ = Clock::time_point::max();
+  fmt::print(stderr, "warning: a checkpoint is overdue, and cannot be taken at line {}: {}\n", line,
+             footprint.can_be_saved
+                 ? "the variables are too large to exist whole"
+                 : "a variable has a past from track(); track it anew in each round");
+}
+
+void Checkpointer::end_stretch(std::optional<Snapshot> snapshot) {
+  Stretch stretch{graph_.demand(nullptr), std::move(snapshot)};
+  std::unique_lock lock(mutex_);
+  stretches_.push_back(std::move(stretch));
+  if (stretches_.size() > 1) {
+    const std::shared_ptr<Outcome> before = stretches_.end()[-2].done;
+    lock.unlock();
+    graph_.wait(*before);
+    lock.lock();
+    // The thread counts from the front, and so must not have counted yet.
+    if (is_interruptible_) stretches_.erase(stretches_.begin(), stretches_.end() - 2);
+  }
+  work_at_stretch_ = graph_.work_added();
+  stretch_start_ = Clock::now();
+}
+
+void Checkpointer::save(Snapshot snapshot) {
+  set_interruptible(false);
+  store_.save(std::move(snapshot));
+  stretches_.clear();
+  warning_time_.reset();
+  set_interruptible(true);
+}
+
+void Checkpointer::stop() {
+  set_interruptible(false);
+  graph_.cancel();
+  if (stretches_done_ > 0 && stretches_[stretches_done_ - 1].snapshot) {
+    Snapshot snapshot = std::move(*stretches_[stretches_done_ - 1].snapshot);
+    stretches_.clear();
+    store_.save(std::move(snapshot));
+  }
+  finish();
+  throw Error(ErrorKind::stopped, fmt::format("stopped by {}; --resume goes on from {}",
+                                              signal_name(stop_signal()), newest()));
+}
+
+void Checkpointer::finish() {
+  set_interruptible(false);
+  // The job's start, so that the folder says whose it is.
+  if (newest().empty()) store_.save({});
+}
+
+void Checkpointer::watch_for_stop() {
+  std::unique_lock lock(mutex_);
+  Clock::time_point last_calm = Clock::now();
+  while (!ended_.wait_for(lock, 25ms, [this] { return has_ended_; })) {
+    const int signal = stop_signal();
+    if (signal == 0) last_calm = Clock::now();
+    const bool would_lose_much = !stretches_.empty() && !stretches_.back().snapshot;
+    if (!is_interruptible_ || Clock::now() - last_calm < patience_for(signal, would_lose_much))
+      continue;
+    while (stretches_done_ < stretches_.size() && stretches_[stretches_done_].done->settled()) {
+      ++stretches_done_;
+    }
+    is_interruptible_ = false;
+    graph_.interrupt(stop_error());
+  }
+}
+
+void Checkpointer::set_interruptible(bool allowed) {
+  const std::lock_guard lock(mutex_);
+  is_interruptible_ = allowed;
+}
+
+}  // namespace tegula::job
