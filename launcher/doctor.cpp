@@ -102,7 +102,7 @@ Findings examine(const Options& given) {
   const Options options = completed_if_sound(given);
   std::optional<Deadline> deadline;
   if (is_speaker()) deadline.emplace(options.stall_timeout.value_or(usual_patience_seconds));
-  const std::optional<Launch> launch = find_launch();
+  const std::optional<Launched> launch = find_launch();
   const std::unique_ptr<World> world = launch ? make_mpi_world(std::nullopt) : make_local_world(1);
   // The doctor reports what a job would refuse or warn of, and makes no folder.
   Options harmless = given;

@@ -62,7 +62,7 @@ constexpr std::array<KnownLauncher, 8> known_launchers{{
 
 }  // namespace
 
-std::optional<Launch> find_launch() {
+std::optional<Launched> find_launch() {
   const char* choice = std::getenv("TEGULA_LAUNCHER");
   if (choice != nullptr && std::string_view(choice) == "none") return std::nullopt;
   for (const KnownLauncher& known : known_launchers) {
@@ -71,17 +71,17 @@ std::optional<Launch> find_launch() {
     const int copies = number_in(known.copies).value_or(0);
     // One copy needs no MPI, which might not even start under this launcher.
     if (copies == 1 && !known.has_pmix) return std::nullopt;
-    return Launch{known.name, *rank, copies, known.has_pmix, known.remedy};
+    return Launched{known.name, *rank, copies, known.has_pmix, known.remedy};
   }
   return std::nullopt;
 }
 
 std::optional<int> launcher_rank() {
-  const std::optional<Launch> launch = find_launch();
+  const std::optional<Launched> launch = find_launch();
   return launch ? std::optional(launch->rank) : std::nullopt;
 }
 
-void refuse_lone_copies(const Launch& launch) {
+void refuse_lone_copies(const Launched& launch) {
   refuse(
       "{} started {} copies of this program, but each sees a world of one rank and would do the "
       "whole job by itself.\n{}. If the copies are meant to be separate jobs, set "

@@ -28,7 +28,7 @@ bool mpi_is_finalised() {
 }
 
 /// Under such a launcher Open MPI would abort in every copy, or fork a daemon for each.
-bool is_sure_to_be_alone([[maybe_unused]] const Launch& launch) {
+bool is_sure_to_be_alone([[maybe_unused]] const Launched& launch) {
 #if defined(OPEN_MPI) && !defined(TEGULA_OPEN_MPI_HAS_PMI)
   return !launch.has_pmix && std::getenv("FLUX_JOB_ID") == nullptr;
 #else
@@ -68,7 +68,7 @@ void start_mpi() {
   if (mpi_is_initialised()) {
     MPI_Query_thread(&provided);
   } else {
-    const std::optional<Launch> launch = find_launch();
+    const std::optional<Launched> launch = find_launch();
     if (launch && is_sure_to_be_alone(*launch)) refuse_lone_copies(*launch);
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_dup(MPI_COMM_WORLD, &exit_communicator);

@@ -156,7 +156,7 @@ class MpiWorld final : public World {
     MPI_Comm given = handle ? MPI_Comm_f2c(*handle) : MPI_COMM_WORLD;
     if (given == nullptr || given == MPI_COMM_NULL) refuse("the session's communicator is null");
     MPI_Comm_size(given, &size_);
-    const std::optional<Launch> launch = find_launch();
+    const std::optional<Launched> launch = find_launch();
     if (!handle && size_ == 1 && launch && launch->copies > 1) refuse_lone_copies(*launch);
     MPI_Comm_dup(given, &communicator_);
     MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_ARE_FATAL);
