@@ -31,9 +31,21 @@ Tensor as_real_matrices(std::string_view op, Tensor x) {
 
 Index square_side(Index length, Index aim) { return tile_option().value_or(even_cut(length, aim)); }
 
+Index factoring_side(Index length, Index longest) {
+  return square_side(length, std::min<Index>(longest, length <= 6144    ? 256
+                                                      : length <= 24576 ? 512
+                                                                        : 1024));
+}
+
 Tensor with_square_tiles(Tensor x, Index side) {
   const Grid grid(x.shape(), {side, side});
   return retile(std::move(x), grid.tile());
+}
+
+Tensor slice_along(Tensor x, Index axis, const Slice& range) {
+  std::vector<Slice> slices(x.shape().size());
+  slices.end()[axis] = range;
+  return slice(std::move(x), slices);
 }
 
 }  // namespace tegula

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include <tegula/indexing.hpp>
 #include <tegula/tensor.hpp>
 
 // What the linear algebra ops ask of their operands. A matrix is the last two axes of a tensor.
@@ -23,7 +24,14 @@ Tensor as_real_matrices(std::string_view op, Tensor x);
 /// and otherwise near `aim`.
 Index square_side(Index length, Index aim);
 
+/// The `square_side` for a factorisation. Small tiles keep ranks from waiting for a panel, and
+/// large ones, up to `longest`, multiply faster.
+Index factoring_side(Index length, Index longest = 1024);
+
 /// A matrix in tiles of `side` × `side`.
 Tensor with_square_tiles(Tensor x, Index side);
+
+/// A slice along one axis, which counts from the end: -2 for rows and -1 for columns.
+Tensor slice_along(Tensor x, Index axis, const Slice& range);
 
 }  // namespace tegula

@@ -11,10 +11,9 @@ std::uint64_t scramble(Index position) {
   return (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93 >> 40;
 }
 
-/// Between -0.5 and 0.5, and exact in float32.
-double noise(Index position) { return static_cast<double>(scramble(position)) * 0x1p-24 - 0.5; }
-
 }  // namespace
+
+double noise(Index position) { return static_cast<double>(scramble(position)) * 0x1p-24 - 0.5; }
 
 Product::Product(const Arguments& arguments)
     : single(arguments.at(0) == "float32"),

@@ -6,6 +6,9 @@
 
 namespace bench {
 
+/// Between -0.5 and 0.5, and exact in float32.
+double noise(Index position);
+
 /// C = A B, with A of m by k and B of k by n. Each element of the operands follows from its
 /// position, so that any rank can make any part of them and check any part of C.
 struct Product {

@@ -1,7 +1,8 @@
 """Matrix products, beside BLIS, ScaLAPACK, and Tegula itself with ample memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -61,19 +62,24 @@ def blas_library(folder: str) -> Path:
 
 
 def best_scalapack(
-    settings: Settings, product: Product, kernel: dict[str, int]
+    settings: Settings,
+    subject: str,
+    kernel: dict[str, int],
+    command_for: Callable[[int, int], Command],
+    blocks: Sequence[int] = SCALAPACK_BLOCKS,
 ) -> tuple[str, Contestant]:
+    """`command_for` takes the rows of the grid of ranks, and the block size."""
     candidates = {}
     for blas, folder in (("BLIS", "blis-serial"), ("OpenBLAS", "openblas-serial")):
         variables = {**kernel, "LD_PRELOAD": blas_library(folder)}
         for rows in (rows for rows in range(1, settings.ranks + 1) if settings.ranks % rows == 0):
-            for block in SCALAPACK_BLOCKS[: settings.size(len(SCALAPACK_BLOCKS), 1)]:
+            for block in blocks[: settings.size(len(blocks), 1)]:
                 name = f"ScaLAPACK ({blas}, grid {rows}×{settings.ranks // rows}, block {block})"
-                command = product.run_by("scalapack_product", rows, block)
+                command = command_for(rows, block)
                 candidates[name] = contestant(
                     on_ranks(settings.ranks, with_environment(variables, command))
                 )
-    best = fastest(f"{product}, {settings.ranks} ranks", candidates)
+    best = fastest(f"{subject}, {settings.ranks} ranks", candidates)
     return best, candidates[best]
 
 
@@ -88,7 +94,9 @@ def compare(
     }
     targets = {limit: target}
     if scalapack:
-        name, tuned = best_scalapack(settings, product, kernel)
+        name, tuned = best_scalapack(
+            settings, str(product), kernel, partial(product.run_by, "scalapack_product")
+        )
         contestants[name] = tuned
         targets[name] = 1
     samples = settings.interleave(contestants)
