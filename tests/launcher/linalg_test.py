@@ -159,7 +159,7 @@ class Compositions(LinalgTest):
             for axis in (None, 0, -1, (0, 2))
             for order in (2, 1, 0, 3.5, -1, "inf", "-inf")
         ]
-        for order in ("'fro'", 1, -1, "inf", "-inf"):
+        for order in ("'fro'", "'nuc'", 2, -2, 1, -1, "inf", "-inf"):
             texts += [f"matrix_norm(t, ord={order})", f"norm(t, {order}, (2, 0), keepdims=True)"]
         texts += ["norm(t)", "norm(k)", "norm(s, axis=0)", "norm(s[0], 3)", "norm(e, axis=0)"]
         texts += ["norm(t[0, 0, 0])", "trace(k)", "trace(t, offset=-2, dtype='float32')"]
@@ -181,6 +181,31 @@ class Compositions(LinalgTest):
                 expected = np.array([5, 91 ** (1 / 3), 0], scale.dtype) * scale
                 np.testing.assert_allclose(norms, expected, rtol=4 * np.finfo(scale.dtype).eps)
             np.testing.assert_array_equal([infinite, undefined], [[np.inf], [np.nan]])
+
+    def test_rank_and_pseudo_inverse_are_numpys(self):
+        operands = {"a": CHANCE.normal(size=(23, 4)) @ CHANCE.normal(size=(4, 17))}
+        operands |= {"t": CHANCE.normal(size=(2, 3, 5)).astype("float32"), "z": np.zeros((3, 4))}
+        operands["c"] = conditioned(20, 1e12)
+        texts = [f"matrix_rank({x})" for x in ("a", "a.T", "t", "z", "c", "c, rtol=1e-6")]
+        texts += [
+            "pinv(a, rtol=1e-12)",
+            "pinv(a.T, rtol=None)",
+            "pinv(t)",
+            "pinv(z)",
+            "pinv(z[:0])",
+        ]
+        for tiling in TILINGS[1::2]:
+            self.assert_like_numpy(texts, operands, *tiling)
+
+    def test_the_randomised_svd_finds_the_best_approximation(self):
+        a = conditioned(90, 1e12)[:, :70]
+        u, s, vh = np.linalg.svd(a)
+        cases = [(f"svd_lowrank(a, 5{seed})", {"a": a}) for seed in (", seed=1", "")]
+        for tiling in TILINGS[2:]:
+            for left, values, right in self.compute(cases, *tiling):
+                np.testing.assert_allclose(values, s[:5], rtol=1e-12)
+                np.testing.assert_allclose(left.T @ left, np.eye(5), atol=1e-13)
+                self.assertTrue(np.allclose(left * values @ right, u[:, :5] * s[:5] @ vh[:5]))
 
     def test_a_gram_matrix_takes_one_triangle_of_the_tasks(self):
         def tasks(product):
@@ -219,6 +244,8 @@ class Failures(LinalgTest):
             "cross(ones([3]), ones([2]))": "must both have length 3",
             "matrix_norm(eye(2), ord=3)": "the order of a matrix norm is",
             "norm(ones([2]), 'fro')": "the order of a vector norm is a number, not 'fro'",
+            "svd_lowrank(eye(2), 3)": "has 2 singular values, so k cannot be 3",
+            "pinv(eye(2), rtol=-1)": "rtol must be at least 0",
             "norm(ones([2, 2, 2]), 1)": "one or two axes",
         }.items():
             with self.subTest(call):

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <tegula/orthogonal.hpp>
 #include <tegula/reductions.hpp>
 #include <tegula/tensor.hpp>
 
@@ -107,5 +108,25 @@ struct NormOptions {
 /// As NumPy's: a vector norm along one axis, a matrix norm along two, and with neither `ord` nor
 /// `axis` the 2-norm of all elements.
 Tensor norm(Tensor x, const NormOptions& options = {});
+
+struct RankOptions {
+  /// Singular values up to this share of the largest count as zero. By default max(m, n) · ε.
+  std::optional<double> rtol{};
+};
+
+/// In int64.
+Tensor matrix_rank(Tensor x, RankOptions options = {});
+/// The Moore-Penrose pseudo-inverse.
+Tensor pinv(Tensor x, RankOptions options = {});
+
+struct LowRankOptions {
+  std::optional<std::uint64_t> seed{};  ///< By default the next of the session's counter.
+  Index oversamples{10};                ///< Directions that are followed beyond the `k` wanted.
+  Index iterations{4};                  ///< Each reads `x` twice more, and sharpens the result.
+};
+
+/// The `k` largest singular values and their vectors, by randomised subspace iteration. It is exact
+/// within rounding if the rank is at most `k + oversamples`.
+SvdResult svd_lowrank(Tensor x, Index k, LowRankOptions options = {});
 
 }  // namespace tegula

@@ -70,7 +70,15 @@ Tensor norms_of_matrices(std::string_view op, Tensor x, const std::vector<Index>
     return extreme(op, norms_of_vectors(op, std::move(x), {axes[summed]}, 1), {axes[1 - summed]},
                    number);
   }
-  // SVD
+  if (std::abs(number) == 2 || order.name == "nuc") {
+    Shape shape = x.shape();
+    shape[axes[0]] = shape[axes[1]] = 1;
+    Tensor values = svdvals(moveaxis(std::move(x), axes, {-2, -1}));
+    const Index last = values.ndim() - 1;
+    return reshape(order.number ? extreme(op, std::move(values), {last}, number)
+                                : sum(std::move(values), {.axis = last}),
+                   shape);
+  }
   refuse("{}: the order of a matrix norm is 'fro', 'nuc', ±1, ±2 or ±inf, not {}", op,
          text_of(order));
 }

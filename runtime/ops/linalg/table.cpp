@@ -62,13 +62,13 @@ void list_norms(FunctionList& list) {
            [](Tensor x, AxisList axis, bool keepdims, double ord) {
              return vector_norm(std::move(x), {axes_from(std::move(axis)), keepdims, ord});
            });
-  list.add(
-      "matrix_norm(x, keepdims=False, ord=\"fro\")",
-      "The norm of each matrix; `ord` may also be \"nuc\", ±1, ±2 or ±inf.",
-      {"matrix_norm(t)", "matrix_norm(x - y, ord=1)", "matrix_norm(t, keepdims=True, ord=-inf)"},
-      [](Tensor x, bool keepdims, NormOrder ord) {
-        return matrix_norm(std::move(x), {keepdims, std::move(ord)});
-      });
+  list.add("matrix_norm(x, keepdims=False, ord=\"fro\")",
+           "The norm of each matrix; `ord` may also be \"nuc\", ±1, ±2 or ±inf.",
+           {"matrix_norm(t)", "matrix_norm(x, ord=2)", R"(matrix_norm(t, ord="nuc"))",
+            "matrix_norm(x - y, ord=1)", "matrix_norm(t, keepdims=True, ord=-inf)"},
+           [](Tensor x, bool keepdims, NormOrder ord) {
+             return matrix_norm(std::move(x), {keepdims, std::move(ord)});
+           });
   list.add("norm(x, ord=None, axis=None, keepdims=False)",
            "A vector norm along one axis, or a matrix norm along two, as NumPy's.",
            {"norm(t)", "norm(x, axis=1)", "norm(t, ord=inf, axis=(2, 0))"},
@@ -93,10 +93,28 @@ void list_compositions(FunctionList& list) {
       [](Tensor a, Tensor b, Index axis) { return cross(std::move(a), std::move(b), {axis}); });
 }
 
+void list_low_rank(FunctionList& list) {
+  list.add("matrix_rank(x, rtol=None)", "How many singular values exceed `rtol` times the largest.",
+           {"matrix_rank(x[:, :2] @ y[:2])", "matrix_rank(t, rtol=0.5)"},
+           [](Tensor x, std::optional<double> rtol) { return matrix_rank(std::move(x), {rtol}); });
+  list.add("pinv(x, rtol=None)", "The pseudo-inverse, with `rtol` as for `matrix_rank`.",
+           {"pinv(x + 2 * eye(5, 7))", "pinv(matrix_transpose(t) + 2 * eye(5, 4))",
+            "pinv((x[:, :2] + eye(5, 2)) @ (y[:2] + eye(2, 7)), rtol=1e-9)"},
+           [](Tensor x, std::optional<double> rtol) { return pinv(std::move(x), {rtol}); });
+  list.add("svd_lowrank(x, k, seed=None, oversamples=10, iterations=4)",
+           "`u, s, vh` for the `k` largest singular values, by random sampling.",
+           {"svd_lowrank(x, 2, seed=1)[1]", "abs(svd_lowrank(t, 1, seed=2, oversamples=1)[2])"},
+           [](Tensor x, Index k, std::optional<Index> seed, Index oversamples, Index iterations) {
+             SvdResult top = svd_lowrank(std::move(x), k, {seed, oversamples, iterations});
+             return tensors(std::move(top.u), std::move(top.s), std::move(top.vh));
+           });
+}
+
 void list_functions(FunctionList& list) {
   list_factorisations(list);
   list_norms(list);
   list_compositions(list);
+  list_low_rank(list);
 }
 
 const Family family{"Linear algebra", list_functions};
