@@ -35,7 +35,8 @@ class LinalgTest(CommandTest):
         for number, (expression, operands) in enumerate(cases):
             for name, array in operands.items():
                 np.save(self.folder / f"{name}{number}.npy", array)
-                lines.append(f"{name} = load('{name}{number}.npy')")
+                # Unlike a load, a kept value cannot make up for a read that a rule has not counted.
+                lines.append(f"{name} = keep(load('{name}{number}.npy'))")
             lines += ["i = 0", f"for part in {expression}:"]
             lines += [f"    save(f'out{number}_{{i}}.npy', part)", "    i += 1"]
         for old in self.folder.glob("out*.npy"):

@@ -75,7 +75,7 @@ class LuTiler {
     const Tile top = std::exchange(a(k, k), made[0]);
     // In the last panel of a tall matrix, the top has rows of L too.
     for (Index i = height(k) > width(k) ? k : k + 1; i < rows_; ++i) {
-      const Tile own = i == k ? top : std::move(a(i, k));
+      const Tile own = i == k ? top : a(i, k);
       a(i, k) = tasks_.run(ScatterAndEliminate{scatter_to(i, k, k), dtype_},
                            {own, made[0], made[1], top}, own.bytes(),
                            hints(i, k, volume(height(i), width(k), width(k)), panel_importance));
