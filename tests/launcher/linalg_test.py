@@ -289,6 +289,23 @@ class AnyMachine(LinalgTest):
         # No rank has room for the matrix.
         self.assertTrue(bits("--memory", "7MiB", "--spill-dir", "none", ranks=4) == expected)
 
+    def test_results_that_nobody_reads_are_not_held(self):
+        # Each factor of this stack takes 98 MiB.
+        job = "print(sum(lu(uniform([50000, 16, 16], seed=1))[0]))"
+        result = self.job(job, "--memory", "48MiB", "--spill-dir", "none")
+        self.assertEqual(int(result.stdout), 50000 * sum(range(16)))
+
+    def test_the_next_panel_is_ordered_before_the_update_ends(self):
+        for name, panel in (("cholesky", "factor_cholesky"), ("lu", "choose_pivots")):
+            job = f"a = keep(eye(32))\nprint(sum({name}(a)[1]))"
+            self.job(job, "--tile", 4, "--trace", "trace.json")
+            events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
+            tasks = [event["args"] for event in events if event.get("cat") == "task"]
+            tasks = [task for task in tasks if task["op"] == name]
+            panels = [t["task"] for t in tasks if t["kernel"] == panel and t["tile"][1] == 1]
+            updates = [t["task"] for t in tasks if t["tile"][1] == 2]
+            self.assertLess(max(panels), min(updates))
+
 
 class Jobs(CommandTest):
     def figures(self, name, *options):

@@ -50,10 +50,9 @@ Index tiles_per_heat(const Grid& grid) {
 }
 
 Tensor cut_for_lu(Tensor a) {
-  // A panel's tournament takes longer than a Cholesky panel, so its tiles stay smaller.
-  constexpr Index longest = 512;
-  const Index side = factoring_side(std::max(a.shape(0), a.shape(1)), longest);
-  return with_square_tiles(std::move(a), side);
+  // Pivoting makes a panel dearer than Cholesky's, so the tiles are smaller.
+  const Index length = std::max(a.shape(0), a.shape(1));
+  return with_square_tiles(std::move(a), square_side(length, length <= 6144 ? 256 : 512));
 }
 
 /// What `WholeLu` takes for each matrix of `a`.

@@ -25,7 +25,8 @@ class LuTiler {
         dtype_(tasks.operand(0).dtype),
         rows_(grid_.counts()[0]),
         columns_(grid_.counts()[1]),
-        panels_(std::min(rows_, columns_)) {}
+        panels_(std::min(rows_, columns_)),
+        ranks_across_(tasks.layout().columns) {}
 
   Tile make() {
     if (state_.panels_done == 0) state_.pivots = factor_panel(0);
@@ -136,8 +137,8 @@ class LuTiler {
     const Index turn = round == Round::heat && first >= 0
                            ? (group[0].home - k) / settings_.tiles_per_heat % std::ssize(group)
                            : 0;
-    TaskHints where =
-        hints(group[0].home + turn, k, volume(total - winners / 3, winners, width(k)), panel_importance);
+    TaskHints where = hints(group[0].home + turn, k, volume(total - winners / 3, winners, width(k)),
+                            panel_importance);
     where.reuse = round == Round::only ? 0 : -1;
     where.scratch = panel_scratch(dtype_, total, width(k));
     Tiles outputs(bytes.size());
@@ -237,7 +238,9 @@ class LuTiler {
             .importance = importance};
   }
 
-  ScatterRows scatter_to(Index i, Index j, Index k) const { return {row_bytes(j), first_row(i, k)}; }
+  ScatterRows scatter_to(Index i, Index j, Index k) const {
+    return {row_bytes(j), first_row(i, k)};
+  }
   Index first_row(Index i, Index k) const { return grid_.start(0, i - k); }
   Index height(Index i) const { return grid_.length(0, i); }
   Index width(Index j) const { return grid_.length(1, j); }
@@ -245,8 +248,14 @@ class LuTiler {
     return j == columns_ ? size_of(DType::int64) : width(j) * size_of(dtype_);
   }
   Index index(Index i, Index j) const { return i * columns_ + j; }
-  /// The tile with whose owner the work on a tile is done.
-  Index place(Index i, Index j) const { return index(i, j % columns_); }
+  /// The tile with whose owner the work on a tile is done. Each column has more work than the one
+  /// before, so columns go to the ranks forwards and backwards in turn.
+  Index place(Index i, Index j) const {
+    if (j == columns_) return index(i, 0);
+    const Index first = j / ranks_across_ * ranks_across_;
+    const Index last = first + ranks_across_ - 1;
+    return index(i, j / ranks_across_ % 2 == 1 && last < columns_ ? first + last - j : j);
+  }
   Tile& a(Index i, Index j) {
     return j == columns_ ? state_.permutation.at(tasks_, 1, i)
                          : state_.matrix.at(tasks_, 0, index(i, j));
@@ -261,6 +270,7 @@ class LuTiler {
   Index rows_;
   Index columns_;
   Index panels_;
+  Index ranks_across_;
 };
 
 }  // namespace

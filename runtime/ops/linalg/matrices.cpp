@@ -31,10 +31,8 @@ Tensor as_real_matrices(std::string_view op, Tensor x) {
 
 Index square_side(Index length, Index aim) { return tile_option().value_or(even_cut(length, aim)); }
 
-Index factoring_side(Index length, Index longest) {
-  return square_side(length, std::min<Index>(longest, length <= 6144    ? 256
-                                                      : length <= 24576 ? 512
-                                                                        : 1024));
+Index factoring_side(Index length) {
+  return square_side(length, length <= 3072 ? 256 : length <= 24576 ? 512 : 1024);
 }
 
 Tensor with_square_tiles(Tensor x, Index side) {

@@ -24,9 +24,9 @@ Tensor as_real_matrices(std::string_view op, Tensor x);
 /// and otherwise near `aim`.
 Index square_side(Index length, Index aim);
 
-/// The `square_side` for a factorisation. Small tiles keep ranks from waiting for a panel, and
-/// large ones, up to `longest`, multiply faster.
-Index factoring_side(Index length, Index longest = 1024);
+/// The `square_side` for Cholesky and triangular systems. Small tiles keep ranks from waiting for a
+/// panel, and large ones multiply faster.
+Index factoring_side(Index length);
 
 /// A matrix in tiles of `side` × `side`.
 Tensor with_square_tiles(Tensor x, Index side);
