@@ -264,6 +264,8 @@ class Failures(LinalgTest):
             self.assertTrue(np.isnan(self.compute(cases, *tiling)).all(), tiling)
         result = self.job("print(cholesky(array([[1, 0], [nan, 1]])))", status=1)
         self.assertIn("pivot 1 is", result.stderr)
+        result = self.job("print(matrix_rank(array([[1, 0], [nan, 1]])))", status=1)
+        self.assertIn("matrix_rank: the matrix holds a NaN", result.stderr)
 
 
 class AnyMachine(LinalgTest):

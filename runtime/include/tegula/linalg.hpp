@@ -114,7 +114,7 @@ struct RankOptions {
   std::optional<double> rtol{};
 };
 
-/// In int64.
+/// In int64. A NaN or an infinity in `x` is an error.
 Tensor matrix_rank(Tensor x, RankOptions options = {});
 /// The Moore-Penrose pseudo-inverse.
 Tensor pinv(Tensor x, RankOptions options = {});

@@ -8,7 +8,9 @@
 
 #include "base/fail.hpp"
 #include "graph/build.hpp"
-#include "graph/call.hpp"
+#include "graph/task_builder.hpp"
+#include "kernels/checks.hpp"
+#include "ops/gradient.hpp"
 #include "ops/linalg/matrices.hpp"
 
 namespace tegula {
@@ -30,13 +32,23 @@ Tensor are_negligible(const Tensor& values, double tolerance) {
   return values <= slice_along(values, -1, {.stop = 1}) * tolerance;
 }
 
+Tile tile_checked(TaskBuilder& tasks, Index tile) {
+  const Tile values = tasks.input(0, tile);
+  return tasks.run(RequireFinite{tasks.step().dtype}, {values}, values.bytes(), {.reuse = 0});
+}
+
+const Op check_op{"matrix_rank", OpKind::compute, tile_checked};
+const Gradient rank_rule = constant_function("matrix_rank");
+
 }  // namespace
 
 Tensor matrix_rank(Tensor x, RankOptions options) {
   const Call call("matrix_rank", x, options.rtol);
   const double tolerance = tolerance_for("matrix_rank", x, options);
-  return call.returns(
-      count_nonzero(~are_negligible(svdvals(std::move(x)), tolerance), {.axis = -1}));
+  Tensor values = svdvals(std::move(x));
+  Step checked{&check_op, values.dtype(), grid_of(values)};
+  values = make_node(std::move(checked), std::move(values));
+  return call.returns(count_nonzero(~are_negligible(values, tolerance), {.axis = -1}));
 }
 
 Tensor pinv(Tensor x, RankOptions options) {

@@ -32,7 +32,7 @@ Tensor as_real_matrices(std::string_view op, Tensor x) {
 Index square_side(Index length, Index aim) { return tile_option().value_or(even_cut(length, aim)); }
 
 Index factoring_side(Index length) {
-  return square_side(length, length <= 3072 ? 256 : length <= 24576 ? 512 : 1024);
+  return square_side(length, length <= 3072 ? 256 : length <= 131072 ? 512 : 1024);
 }
 
 Tensor with_square_tiles(Tensor x, Index side) {

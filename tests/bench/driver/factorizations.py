@@ -8,7 +8,7 @@ from driver.processes import on_ranks, program
 from driver.products import Product, best_blis_kernel, best_scalapack
 from driver.table import Row
 
-BLOCKS = (64, 128, 256, 512)
+BLOCKS = {"cholesky": (64, 128, 256, 512), "lu": (32, 64, 128, 256)}
 RUNS = 2
 
 
@@ -21,7 +21,9 @@ def compare(kind: str, full_size: int, target: float | None, settings: Settings)
     contestants = {"Tegula": ours}
     for triangle in "LU" if kind == "cholesky" else "L":
         command_for = partial(program, "scalapack_factorization", kind, n, RUNS, triangle)
-        name, peer = best_scalapack(settings, f"{work}, {triangle}", kernel, command_for, BLOCKS)
+        name, peer = best_scalapack(
+            settings, f"{work}, {triangle}", kernel, command_for, BLOCKS[kind]
+        )
         contestants[f"{name}, {triangle}" if kind == "cholesky" else name] = peer
     samples = settings.interleave(contestants)
     mine = samples.pop("Tegula")
