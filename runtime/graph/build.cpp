@@ -31,7 +31,7 @@ Tensor make_node(Step step, std::vector<Tensor> inputs) {
   nodes.reserve(inputs.size());
   for (Tensor& input : inputs) nodes.push_back(TensorAccess::take(std::move(input)));
   Tensor value = add_silently(std::move(step), std::move(nodes));
-  if (dead_end) attach(std::move(dead_end), {&value, 1});
+  if (dead_end) attach(dead_end, {&value, 1});
   Listening::report_node(value);
   return value;
 }

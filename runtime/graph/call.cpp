@@ -68,14 +68,14 @@ void Call::open(std::vector<Dynamic> arguments) {
 
 Tensor Call::returns(Tensor result) const {
   if (!open_) return result;
-  if (open_->record) attach(std::move(open_->record), {&result, 1});
+  if (open_->record) attach(open_->record, {&result, 1});
   if (is_heard_) current_listener->heard(name_, std::move(open_->arguments), result);
   return result;
 }
 
 std::vector<Tensor> Call::returns(std::vector<Tensor> results) const {
   if (!open_) return results;
-  if (open_->record) attach(std::move(open_->record), results);
+  if (open_->record) attach(open_->record, results);
   if (is_heard_) {
     current_listener->heard(name_, std::move(open_->arguments),
                             Sequence{{results.begin(), results.end()}, true});

@@ -93,7 +93,7 @@ Record::~Record() {
   being_freed = nullptr;
 }
 
-void attach(std::shared_ptr<Record> record, std::span<Tensor> results) {
+void attach(const std::shared_ptr<Record>& record, std::span<Tensor> results) {
   const auto has_history = [](const Tensor& x) { return TensorAccess::history(x) != nullptr; };
   const auto is_linked = [](const Record::Input& input) { return input.history != nullptr; };
   const bool is_one_step = record->rule != nullptr && results.size() > 1;

@@ -87,7 +87,7 @@ struct Record {
 
 /// Makes `record` the history of those `results` that can have one. It does nothing if they have
 /// histories already: from the calls within, or by being arguments that were handed back.
-void attach(std::shared_ptr<Record> record, std::span<Tensor> results);
+void attach(const std::shared_ptr<Record>& record, std::span<Tensor> results);
 
 /// The same value with no history.
 Tensor untracked(Tensor tensor);

@@ -62,6 +62,7 @@ class Walk {
 
   void run_rule(const RecordPtr& record) {
     std::vector<bool> wanted;
+    wanted.reserve(record->inputs.size());
     for (const Record::Input& input : record->inputs) {
       wanted.push_back(sum_at(input.history.get()) != nullptr);
     }

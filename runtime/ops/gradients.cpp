@@ -36,6 +36,7 @@ Dynamic on_one_or_list(std::string_view name, Dynamic x, Function function) {
   auto* list = x.as<Sequence>();
   if (list == nullptr) return function(tensor_in(x));
   std::vector<Tensor> tensors;
+  tensors.reserve(list->items.size());
   for (Dynamic& item : list->items) tensors.push_back(tensor_in(item));
   return function(std::move(tensors));
 }

@@ -42,6 +42,7 @@ void concat_gradient(Backward& step) {
 /// As slices, each part would pay for the whole.
 void unstack_gradient(Backward& step) {
   std::vector<Tensor> parts;
+  parts.reserve(step.result_count());
   for (std::size_t i = 0; i < step.result_count(); ++i) parts.push_back(step.gradient(i));
   step.give(0, stack(std::move(parts), {step.plain<Index>(1)}));
 }

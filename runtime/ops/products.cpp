@@ -9,6 +9,7 @@
 
 #include "base/axes.hpp"
 #include "base/fail.hpp"
+#include "base/sizes.hpp"
 #include "graph/build.hpp"
 #include "graph/call.hpp"
 #include "ops/function_table.hpp"
@@ -69,6 +70,18 @@ Cuts choose_cuts(const Factor& a, const Factor& b) {
 bool can_hold_mirrored_tiles(const Factor& a) {
   constexpr Index small_side = 2048;
   return a.rows() <= std::max(small_side, 4 * a.columns());
+}
+
+bool is_cheap_to_repeat(const Factor& a, const Factor& b, const Step& product) {
+  constexpr Index thin = 16;
+  // An outer product, or nearly one, costs no more to make again than to read back.
+  if (a.columns() <= thin && a.tensor.size() + b.tensor.size() <= product.grid.elements() / 4) {
+    return true;
+  }
+  // The gradient of a tall model streams its data again anyway. If the predictions are made again
+  // with it, they need not exist whole between the loss and each of the gradients.
+  return Call::is_within_step() && b.columns() <= thin && product.bytes() > 4 * mebibyte &&
+         TensorAccess::node(a.tensor)->is_recipe();
 }
 
 Tensor cut_factor(Factor factor, Shape tile, Index rows, Index columns) {
@@ -159,10 +172,7 @@ Tensor multiply_factors(Factor a, Factor b) {
             a.tensor.dtype(),
             {std::move(shape), tile},
             {packed(Product{a.transposed, b.transposed, symmetric})}};
-  // An outer product, or nearly one, costs no more to make again than to read back.
-  constexpr Index thin = 16;
-  step.is_cheap = !symmetric && a.columns() <= std::min(thin, cuts.k) &&
-                  a.tensor.size() + b.tensor.size() <= step.grid.elements() / 4;
+  step.is_cheap = !symmetric && a.columns() <= cuts.k && is_cheap_to_repeat(a, b, step);
   Tensor left = cut_factor(std::move(a), tile, cuts.m, cuts.k);
   if (symmetric) b.tensor = left;
   Tensor right = cut_factor(std::move(b), tile, cuts.k, cuts.n);

@@ -140,7 +140,7 @@ TEST_F(Gradients, ComeWithTheirValueAndNoPast) {
   expect_numbers(value, {9});
   expect_numbers(gradient, {3, 12});
   EXPECT_FALSE(is_tracked(value) || is_tracked(gradient));
-  const auto both = value_and_grad([](std::vector<Tensor> xs) { return sum(xs[0] * xs[1]); },
+  const auto both = value_and_grad([](const std::vector<Tensor>& xs) { return sum(xs[0] * xs[1]); },
                                    {row({1, 2}), row({3, 4})});
   expect_numbers(both.gradients[0], {3, 4});
   expect_numbers(run_job(R"(
@@ -277,6 +277,10 @@ TEST(TallGradients, StreamInLessMemoryThanAnyIntermediate) {
   const Tensor slope = grad(mean(pow(matmul(x, w) - sum(x, {.axis = 1}), 2)), w);
   // -2 E[x0 (x0 + x1)] = -2 (1/3 + 1/4)
   expect_numbers(slope, {-7.0 / 6, -7.0 / 6}, 1e-2);
+  const Tensor bias = track(zeros({}));
+  const Tensor loss = mean(square(matmul(x, w) + bias - 1));
+  expect_numbers(loss, {1});
+  expect_numbers(concat(grad(loss, {w, bias}), {std::nullopt}), {-1, -1, -2}, 1e-2);
   const Tensor table = track(zeros({8192, 2}));
   const Tensor counts = grad(sum(take(table, arange(1 << 20) % 8192, {0})), table);
   expect_numbers(stack({min(counts), max(counts)}), {128, 128});
