@@ -1,5 +1,6 @@
 #include "base/fail.hpp"
 #include "kernels/copies.hpp"
+#include "kernels/cpu/indexed.hpp"
 #include "kernels/float_bits.hpp"
 #include "kernels/lines.hpp"
 
@@ -8,23 +9,15 @@ namespace {
 
 template <class Bits>
 void gather_bits(const Gather gather, const Bits* source, const Index* indices, Bits* output) {
-  const auto [outer, length, inner] = gather.output;
-  const Index per_index = gather.shared ? inner : 1;
-  for (Index block = 0; block < outer; ++block, source += gather.source_length * inner) {
-    const Index* next = gather.shared ? indices : indices + block * length * inner;
-    for (Index i = 0; i < length; ++i, output += inner) {
-      for (Index k = 0; k < inner; k += per_index) {
-        const Index index = *next++;
-        const Index row = (index < 0 ? index + gather.axis_length : index) - gather.source_start;
-        if (row < 0 || row >= gather.source_length) continue;
-        if (per_index == 1) {
-          output[k] = source[row * inner + k];
-        } else {
-          std::copy_n(source + row * inner, inner, output);
-        }
-      }
-    }
-  }
+  const AxisPart part{gather.source_start, gather.source_length, gather.axis_length};
+  for_each_indexed(gather.output, gather.shared, indices, part,
+                   [=](Index to, Index from, Index count) {
+                     if (count == 1) {
+                       output[to] = source[from];
+                     } else {
+                       std::copy_n(source + from, count, output + to);
+                     }
+                   });
 }
 
 void run_gather(const Gather& gather, const KernelCall& call) {

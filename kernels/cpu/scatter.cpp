@@ -2,25 +2,18 @@
 
 #include "base/fail.hpp"
 #include "kernels/copies.hpp"
+#include "kernels/cpu/indexed.hpp"
 
 namespace tegula {
 namespace {
 
 template <class T>
 void add_values(const ScatterAdd scatter, const T* values, const Index* indices, T* output) {
-  const auto [outer, length, inner] = scatter.values;
-  const Index per_index = scatter.shared ? inner : 1;
-  for (Index block = 0; block < outer; ++block, output += scatter.output_length * inner) {
-    const Index* next = scatter.shared ? indices : indices + block * length * inner;
-    for (Index i = 0; i < length; ++i, values += inner) {
-      for (Index k = 0; k < inner; k += per_index) {
-        const Index index = *next++;
-        const Index row = (index < 0 ? index + scatter.axis_length : index) - scatter.output_start;
-        if (row < 0 || row >= scatter.output_length) continue;
-        for (Index j = k; j < k + per_index; ++j) output[row * inner + j] += values[j];
-      }
-    }
-  }
+  const AxisPart part{scatter.output_start, scatter.output_length, scatter.axis_length};
+  for_each_indexed(scatter.values, scatter.shared, indices, part,
+                   [=](Index from, Index to, Index count) {
+                     for (Index i = 0; i < count; ++i) output[to + i] += values[from + i];
+                   });
 }
 
 void run_scatter(const ScatterAdd& scatter, const KernelCall& call) {
