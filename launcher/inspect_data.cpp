@@ -1,0 +1,117 @@
+#include "launcher/inspect_data.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/sizes.hpp"
+#include "exec/definition.hpp"
+#include "io/binary_formats.hpp"
+
+namespace tegula::launcher {
+namespace {
+
+constexpr Index longest_directory = 32 * mebibyte;
+
+bool is_zip(const io::File& file) { return file.size() >= 4 && file.read(0, 4) == "PK\3\4"; }
+
+/// The directory ends where the records that close the archive begin.
+std::vector<std::string> names_in_zip(const io::File& file) {
+  const Index length = std::min(file.size(), longest_directory);
+  const std::string tail = file.read(file.size() - length, length);
+  const auto number = [&tail](std::size_t at, std::size_t bytes) {
+    return static_cast<std::size_t>(io::little_endian(std::string_view(tail).substr(at, bytes)));
+  };
+  constexpr std::size_t closing_bytes = 22;
+  constexpr std::size_t zip64_bytes = 76;
+  constexpr std::size_t fixed_bytes = 46;
+  std::size_t end = tail.rfind("PK\5\6");
+  if (end == std::string::npos || end + closing_bytes > tail.size()) return {};
+  const std::size_t size = number(end + 12, 4);
+  if (end >= zip64_bytes && tail.compare(end - zip64_bytes, 4, "PK\6\6") == 0) end -= zip64_bytes;
+  std::vector<std::string> names;
+  for (std::size_t at = end - std::min(size, end); at + fixed_bytes <= end;) {
+    const std::string member = tail.substr(at + fixed_bytes, number(at + 28, 2));
+    if (member.ends_with(".npy")) names.push_back(member.substr(0, member.size() - 4));
+    at += fixed_bytes + member.size() + number(at + 30, 2) + number(at + 32, 2);
+  }
+  return names;
+}
+
+std::vector<std::string> names_in_safetensors(const io::File& file) {
+  using Json = nlohmann::json;
+  constexpr Index length_bytes = 8;
+  if (file.size() <= length_bytes || file.read(length_bytes, 1) != "{") return {};
+  const Index length = io::little_endian(file.read(0, length_bytes));
+  if (length < 0 || length > std::min(longest_directory, file.size() - length_bytes)) return {};
+  std::vector<std::string> names;
+  const auto note_name = [&names](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth == 1 && event == Json::parse_event_t::key && parsed != "__metadata__") {
+      names.push_back(parsed.get<std::string>());
+    }
+    return depth == 0;
+  };
+  if (Json::parse(file.read(length_bytes, length), note_name, false).is_discarded()) return {};
+  return names;
+}
+
+std::string format_of(const io::File& file, const io::Layout& layout) {
+  if (layout.coding == io::Coding::csv) {
+    const io::CsvDialect& csv = layout.csv;
+    return fmt::format("CSV, with {} between cells and '{}' as the decimal mark",
+                       csv.delimiter == ' '    ? "spaces"
+                       : csv.delimiter == '\t' ? "tabs"
+                                               : fmt::format("'{}'", csv.delimiter),
+                       csv.decimal);
+  }
+  if (layout.coding == io::Coding::market_values) return "Matrix Market array";
+  if (layout.coding == io::Coding::market_entries) {
+    return fmt::format("Matrix Market coordinates, {} entries", layout.market.entries);
+  }
+  const bool is_npy =
+      io::ByteStream(file, layout.extent).read(io::npy_magic.size()) == io::npy_magic;
+  return is_npy ? "NumPy array" : "IDX array";
+}
+
+std::string array_text(const io::Contents& contents) {
+  const DType dtype = contents.layout.dtype;
+  return fmt::format("{}, {}", exec::type_text(dtype, contents.shape),
+                     describe_size(element_count(contents.shape) * size_of(dtype)));
+}
+
+}  // namespace
+
+std::vector<std::string> array_names(const io::File& file) {
+  return is_zip(file) ? names_in_zip(file) : names_in_safetensors(file);
+}
+
+std::string describe_data(const std::string& path) {
+  const io::File file = io::File::for_reading(path);
+  const std::vector<std::string> names = array_names(file);
+  if (!names.empty()) {
+    std::string text =
+        fmt::format("{}: {}\narrays:\n", path, is_zip(file) ? "NumPy archive" : "safetensors file");
+    for (const std::string& name : names) {
+      text +=
+          fmt::format("  {}: {}\n", printable(name), array_text(io::inspect(file, {.name = name})));
+    }
+    return text;
+  }
+  const io::Contents contents = io::inspect(file, {});
+  const bool is_packed = contents.layout.extent.packing == io::Packing::gzip;
+  std::string text = fmt::format("{}: {}{}\narray: {}\n", path, format_of(file, contents.layout),
+                                 is_packed ? ", gzipped" : "", array_text(contents));
+  if (!contents.names.empty()) {
+    text +=
+        fmt::format("columns: {}\n", printable(fmt::format("{}", fmt::join(contents.names, ", "))));
+  }
+  return text;
+}
+
+std::string printable(std::string text) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7F; };
+  std::replace_if(text.begin(), text.end(), is_control, '?');
+  return text;
+}
+
+}  // namespace tegula::launcher

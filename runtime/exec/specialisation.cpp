@@ -1,0 +1,110 @@
+#include "exec/specialisation.hpp"
+
+#include <fmt/format.h>
+
+#include "base/fail.hpp"
+#include "exec/compilation.hpp"
+#include "exec/confined_job.hpp"
+#include "graph/build.hpp"
+
+namespace tegula::exec {
+namespace {
+
+void require_fit(const Port& feed, DType dtype, const Shape& shape) {
+  if (fits(feed, dtype, shape)) return;
+  refuse("the feed '{}' takes {}, not {}", feed.name, type_text(feed.dtype, feed.shape),
+         type_text(dtype, shape));
+}
+
+/// Gives a compiled job the values that it asks for.
+class Binding final : public Compilation {
+ public:
+  Binding(const Definition& definition, std::vector<Tensor> values)
+      : definition_(definition), values_(std::move(values)) {}
+
+  std::size_t position_of(const std::string& name) const {
+    for (std::size_t i = 0; i < definition_.variables.size(); ++i) {
+      if (definition_.variables[i].name() == name) return i;
+    }
+    refuse("variable: there was no '{}' when the job was compiled", name);
+  }
+
+  Tensor constant(const std::string& name) override {
+    const std::string_view prefix = variable_prefix;
+    if (name.starts_with(prefix)) return value_of_variable(name.substr(prefix.size()), {});
+    const auto found = definition_.constants.find(name);
+    return found != definition_.constants.end() ? found->second : Compilation::constant(name);
+  }
+
+ private:
+  Tensor value_of_feed(const Port& port) override {
+    const std::vector<Port>& known = definition_.signature.feeds;
+    const Port* found = find_named(known, port.name);
+    if (found == nullptr) refuse("feed: there was no '{}' when the job was compiled", port.name);
+    const Tensor& value = values_[static_cast<std::size_t>(found - known.data())];
+    // The job may have worked this shape out from another feed's.
+    require_fit(port, value.dtype(), value.shape());
+    return value;
+  }
+
+  Tensor value_of_variable(const std::string& name, Tensor /*first*/) override {
+    return values_[definition_.signature.feeds.size() + position_of(name)];
+  }
+
+  const Definition& definition_;
+  std::vector<Tensor> values_;
+};
+
+}  // namespace
+
+void require_fit(const Definition& definition, const std::vector<TensorType>& inputs) {
+  const std::vector<Port>& feeds = definition.signature.feeds;
+  if (inputs.size() != feeds.size()) {
+    refuse("the executable takes one input for each of its feeds [{}], but {} were given",
+           fmt::join(names_of(feeds), ", "), inputs.size());
+  }
+  for (std::size_t i = 0; i < feeds.size(); ++i) {
+    require_fit(feeds[i], inputs[i].dtype, inputs[i].shape);
+  }
+}
+
+std::vector<Tensor> call_definition(const Definition& definition, std::vector<Tensor> values,
+                                    std::vector<std::size_t>& updated) {
+  Binding binding(definition, std::move(values));
+  make_calls(*definition.program);
+  const std::vector<std::string> wanted = names_of(definition.signature.targets);
+  if (names_of(binding.targets) != wanted) {
+    refuse("{}: for these inputs the targets are [{}], and not [{}]",
+           definition.program->source.file_name(), fmt::join(names_of(binding.targets), ", "),
+           fmt::join(wanted, ", "));
+  }
+  std::vector<Tensor> results;
+  results.reserve(binding.targets.size() + binding.updates.size());
+  for (NamedValue& output : binding.targets) results.push_back(std::move(output.value));
+  for (NamedValue& change : binding.updates) {
+    updated.push_back(binding.position_of(change.name));
+    results.push_back(with_default_cuts(std::move(change.value)));
+  }
+  return results;
+}
+
+std::shared_ptr<const Specialisation> specialise(const Definition& definition,
+                                                 std::vector<TensorType> inputs, int optimisation) {
+  require_fit(definition, inputs);
+  std::vector<ValueType> types;
+  types.reserve(inputs.size() + definition.variables.size());
+  for (const TensorType& input : inputs) types.push_back({input.dtype, default_grid(input.shape)});
+  for (const Variable& slot : definition.variables) {
+    types.push_back({slot.dtype(), default_grid(slot.shape())});
+  }
+  std::vector<std::size_t> updated;
+  const auto body = [&](std::vector<Tensor> values) {
+    return call_definition(definition, std::move(values), updated);
+  };
+  CompiledFunction function(std::move(types), body,
+                            {.optimise = optimisation >= 1, .replay = optimisation >= 2});
+  return std::make_shared<Specialisation>(
+      Specialisation{std::move(inputs), optimisation, std::move(function), std::move(updated)});
+}
+
+}  // namespace tegula::exec

@@ -1,0 +1,97 @@
+#include <tegula/variable.hpp>
+
+#include <deque>
+
+#include "base/fail.hpp"
+#include "base/sizes.hpp"
+#include "exec/compilation.hpp"
+#include "exec/variable_access.hpp"
+
+namespace tegula {
+
+struct Variable::Slot {
+  struct Version {
+    Tensor value;
+    std::shared_ptr<exec::Ending> ending;
+  };
+
+  std::string name;
+  TensorType type;
+  Tensor sure;
+  /// From runs that are not known to have ended, the oldest first.
+  std::deque<Version> unsure{};
+};
+
+void require_variable_type(std::string_view call, const std::string& name, const TensorType& type,
+                           const Tensor& value) {
+  if (value.dtype() == type.dtype && value.shape() == type.shape) return;
+  refuse("{}: the variable '{}' holds {}, not {}", call, name,
+         exec::type_text(type.dtype, type.shape), exec::type_text(value.dtype(), value.shape()));
+}
+
+Variable::Variable(std::string name, Tensor first) {
+  if (name.empty()) refuse("Variable: the name is empty");
+  if (first.dtype() == DType::object) refuse("Variable: '{}' cannot be an object", name);
+  if (exec::Compilation::current() != nullptr) {
+    refuse("Variable: make '{}' before compile, or call variable(name, first) inside it", name);
+  }
+  TensorType type = exec::type_of(first);
+  slot_ = std::make_shared<Slot>(
+      Slot{std::move(name), std::move(type), exec::stored(std::move(first))});
+}
+
+const std::string& Variable::name() const { return slot_->name; }
+
+const Shape& Variable::shape() const { return slot_->type.shape; }
+
+DType Variable::dtype() const { return slot_->type.dtype; }
+
+Tensor Variable::value() const {
+  exec::Compilation* compilation = exec::Compilation::current();
+  return compilation != nullptr ? compilation->read(*this) : VariableAccess::latest(*this);
+}
+
+void Variable::assign(Tensor value) const {
+  if (exec::Compilation::current() != nullptr) {
+    refuse("assign: inside compile, change the variable '{}' with update", name());
+  }
+  require_variable_type("assign", name(), slot_->type, value);
+  slot_->sure = exec::stored(std::move(value));
+  slot_->unsure.clear();
+}
+
+void VariableAccess::tidy(const Variable& slot) {
+  auto& unsure = slot.slot_->unsure;
+  for (; !unsure.empty(); unsure.pop_front()) {
+    if (unsure.front().ending->has_succeeded()) {
+      slot.slot_->sure = std::move(unsure.front().value);
+    } else if (!unsure.front().ending->has_failed()) {
+      break;
+    }
+  }
+  while (!unsure.empty() && unsure.back().ending->has_failed()) unsure.pop_back();
+}
+
+bool VariableAccess::is_sure(const Variable& slot) { return slot.slot_->unsure.empty(); }
+
+Tensor VariableAccess::latest(const Variable& slot) {
+  tidy(slot);
+  const Variable::Slot& held = *slot.slot_;
+  return held.unsure.empty() ? held.sure : held.unsure.back().value;
+}
+
+void VariableAccess::advance(const Variable& slot, Tensor value,
+                             std::shared_ptr<exec::Ending> ending) {
+  // Each value that is kept takes room, so a program may run only so far ahead.
+  constexpr Index least_versions = 2;
+  constexpr Index most_bytes = 16 * mebibyte;
+  auto& unsure = slot.slot_->unsure;
+  const Index bytes = std::max<Index>(1, value.size() * size_of(value.dtype()));
+  if (std::ssize(unsure) >= std::max(least_versions, most_bytes / bytes)) {
+    unsure.front().ending->block();
+    tidy(slot);
+  }
+  unsure.push_back({std::move(value), std::move(ending)});
+}
+
+}  // namespace tegula
