@@ -64,13 +64,14 @@ void Directory::free_copy(const TileRecord& tile, const TileRecord::Copy& copy) 
 }
 
 const TileRecord::Copy& Directory::source_for(const TileRecord& tile, Rank rank) const {
+  // Copy n comes from copy (n - 1) / 2, so a tile that many want goes down a binary tree. Once it
+  // has reached a machine, the copies there form a tree of their own.
+  const int machine = cluster_[rank].machine;
+  boost::container::small_vector<const TileRecord::Copy*, 32> near;
   for (const TileRecord::Copy& copy : tile.copies) {
-    const bool on_one_machine = cluster_[copy.rank].machine == cluster_[rank].machine;
-    if (on_one_machine && cluster_[tile.copies[0].rank].machine != cluster_[rank].machine)
-      return copy;
+    if (cluster_[copy.rank].machine == machine) near.push_back(&copy);
   }
-  // Copy n comes from copy (n - 1) / 2, so a tile that many want goes down a binary tree.
-  return tile.copies[(tile.copies.size() - 1) / 2];
+  return near.empty() ? tile.copies[(tile.copies.size() - 1) / 2] : *near[(near.size() - 1) / 2];
 }
 
 CopyId Directory::fetch(TileRecord& tile, Rank rank, TaskNumber number) {

@@ -38,25 +38,66 @@ class ProductTiler {
   }
 
  private:
-  /// The tiles from `first` up to `end` that are computed rather than mirrored.
-  std::vector<Index> computed_tiles(Index first, Index end) const {
+  /// So many rows and columns of tiles. All axes but the last count as rows.
+  struct Block {
+    Index rows;
+    Index columns;
+  };
+
+  Block whole() const {
+    return {grid_.tile_count() / grid_.counts().back(), grid_.counts().back()};
+  }
+
+  /// The tiles that are computed rather than mirrored, of the aligned block that holds `member`.
+  std::vector<Index> computed_tiles(Block block, Index member) const {
+    const auto [rows, columns] = whole();
+    const Index top = member / columns / block.rows * block.rows;
+    const Index left = member % columns / block.columns * block.columns;
     std::vector<Index> tiles;
-    for (Index tile = first; tile < std::min(end, grid_.tile_count()); ++tile) {
-      if (tile <= mirror_of(tile)) tiles.push_back(tile);
+    for (Index row = top; row < std::min(top + block.rows, rows); ++row) {
+      for (Index column = left; column < std::min(left + block.columns, columns); ++column) {
+        const Index tile = row * columns + column;
+        if (tile <= mirror_of(tile)) tiles.push_back(tile);
+      }
     }
     return tiles;
   }
 
-  /// One long chain would fill the look-ahead and leave the other ranks idle, so those of several
-  /// tiles advance together.
+  /// Chains that are tiled one by one fill the look-ahead for a few ranks and leave the others
+  /// idle. So a block that covers all ranks advances term by term, as in SUMMA. A rank with s × s
+  /// of its tiles fetches 2s tiles for s² tasks, even if it has no room to keep replicas.
+  Block block_that_advances_together() const {
+    constexpr Index longest_side = 4;
+    const RankLayout ranks = tasks_.layout();
+    const bool is_long = depth_ > 16;
+    const bool are_few = ranks.rows * ranks.columns <= 2;
+    if (step_.is_cheap || (are_few && !is_long)) return {1, 1};
+    if (are_few) {
+      constexpr Index chains = 8;
+      const Index columns = std::min(chains / ranks.rows, whole().columns);
+      return {chains / columns, columns};
+    }
+    const Index room_for_sums = ranks.budget / 8 / std::max<Index>(1, step_.bytes_of(0));
+    Index side = 1;
+    while (is_long && side < longest_side && 4 * side * side <= room_for_sums) side *= 2;
+    return {side * ranks.rows, side * ranks.columns};
+  }
+
+  /// Odd columns take each pair of terms in reverse. Their owners can then start on tiles of their
+  /// own, while the first of their neighbours' is still on its way. By shape alone.
+  Index term_at(Index turn, Index tile) const {
+    const Index term = turn ^ (tile % grid_.counts().back() % 2);
+    return term < depth_ ? term : turn;
+  }
+
   void make_side_by_side(Index wanted) {
-    const Index together = depth_ > 16 ? 8 : 1;
-    const Index first = std::min(wanted, mirror_of(wanted)) / together * together;
-    const std::vector<Index> tiles = computed_tiles(first, first + together);
+    const std::vector<Index> tiles =
+        computed_tiles(block_that_advances_together(), std::min(wanted, mirror_of(wanted)));
     Tiles sums(tiles.size());
     for (Index k = 0; k < depth_; ++k) {
       for (std::size_t i = 0; i < tiles.size(); ++i) {
-        sums[i] = add_term(std::move(sums[i]), tiles[i], k, k + 1 == depth_, false);
+        sums[i] =
+            add_term(std::move(sums[i]), tiles[i], term_at(k, tiles[i]), k + 1 == depth_, false);
       }
     }
     for (std::size_t i = 0; i < tiles.size(); ++i) deliver(tiles[i], std::move(sums[i]), wanted);
@@ -77,7 +118,7 @@ class ProductTiler {
   /// lets more ranks than chains work, and keeps rounding errors small.
   void make_all_from_partial_sums(Index chains, Index wanted) {
     constexpr Index terms_per_chain = 16;
-    const std::vector<Index> tiles = computed_tiles(0, grid_.tile_count());
+    const std::vector<Index> tiles = computed_tiles(whole(), 0);
     std::vector<Tile> totals(tiles.size());
     for (Index first = 0, end = 0; first < depth_; first = end) {
       // The last round takes the remainder too, so that every chain has a term.
