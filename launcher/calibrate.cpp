@@ -99,11 +99,9 @@ std::string scratch_folder(const Options& options) {
 }
 
 /// Collective. Returns which links there were no ranks to measure.
-std::string measure_together(MachineModel& machine) {
-  const std::unique_ptr<World> world =
-      launcher_rank() ? make_mpi_world(std::nullopt) : make_local_world(1);
-  const Rank own = world->own_ranks().front();
-  const std::vector<Words> hosts = world->all_gather(packed(std::string_view(host_name())));
+std::string measure_together(MachineModel& machine, World& world) {
+  const Rank own = world.own_ranks().front();
+  const std::vector<Words> hosts = world.all_gather(packed(std::string_view(host_name())));
   const auto neighbours = std::count(hosts.begin(), hosts.end(), hosts[0]);
   // A job that spans machines shows how many ranks each of them takes.
   machine.cores = neighbours < std::ssize(hosts)
@@ -120,14 +118,28 @@ std::string measure_together(MachineModel& machine) {
       missing += near ? "# [shared_memory] is estimated: no two ranks shared the first machine.\n"
                       : "# [network] is not measured: all ranks were on one machine.\n";
     } else if (own == manager_rank || own == partner) {
-      (near ? measure_shared_memory : measure_network)(machine, world->transport(own), own,
+      (near ? measure_shared_memory : measure_network)(machine, world.transport(own), own,
                                                        partner - own);
     }
-    world->all_gather({0});
+    world.all_gather({0});
   }
   measure_kernels(machine);
-  world->all_gather({0});
+  world.all_gather({0});
   return missing;
+}
+
+std::string measure_on_all_ranks(MachineModel& machine) {
+  const std::unique_ptr<World> world =
+      launcher_rank() ? make_mpi_world(std::nullopt) : make_local_world(1);
+  try {
+    return measure_together(machine, *world);
+  } catch (const std::exception& error) {
+    if (world->size() == 1) throw;
+    // The others wait for this rank.
+    fmt::print(stderr, "rank {} cannot calibrate: {}\n", world->own_ranks().front(), error.what());
+    world->abort();
+  }
+  return "";
 }
 
 }  // namespace
@@ -135,7 +147,7 @@ std::string measure_together(MachineModel& machine) {
 int calibrate(const Options& options, const std::string& file) {
   const std::string folder = scratch_folder(complete_options(options));
   MachineModel machine;
-  const std::string missing = measure_together(machine);
+  const std::string missing = measure_on_all_ranks(machine);
   if (launcher_rank().value_or(0) != manager_rank) return 0;
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);

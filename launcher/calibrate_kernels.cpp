@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <filesystem>
+#include <set>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -19,7 +20,7 @@ struct Target {
   std::string entry = kernel;
 };
 
-/// A job, and what it shows.
+/// A job, and what it shows beside the flops of kernels that no earlier sample has.
 struct Sample {
   std::string job;
   std::vector<Target> targets;
@@ -59,16 +60,23 @@ std::vector<Sample> kernel_samples() {
       {stored("[2048, 2048]", "float32") + "str(sum(x @ y))", {{"gemm_float32", flops}}},
       {stored("[400, 400]", "int64") + "str(sum(x @ y))", {{"gemm_int64", flops}}},
       {square + "str(sum(cumulative_sum(x, axis=0)))", {{"scan", bytes}}},
-      {"str(sum(sort(uniform([2097152]))))", {{"sort_runs", bytes}, {"merge_runs", bytes}}},
-      {large + "str(sum(concat([x[1:], y])))", {{"copy_pieces", bytes}}}};
+      {"str(sum(sort(uniform([2097152]))))", {{"sort_runs", flops}, {"merge_runs", bytes}}},
+      {large + "str(sum(concat([x[1:], y])))", {{"copy_pieces", bytes}}},
+      {"str(sum(cholesky(uniform([3072, 3072]) + 3072 * eye(3072))))", {}},
+      {"str(sum(lu(uniform([2048, 2048]))[2]))", {}},
+      {"str(sum(qr(uniform([2048, 1536]))[1]))", {}},
+      {"str(sum(eigh(uniform([768, 768]))[1]))", {}}};
   for (const std::string& function : costly_function_names()) {
     const bool is_binary = function == "floor_divide" || function == "remainder" ||
                            function == "pow" || function == "atan2" || function == "hypot" ||
                            function == "nextafter";
-    samples.push_back({fmt::format("x = uniform([1024, 1024], low={0}, high={0} + 1)\n"
-                                   "str(sum({1}(x{2})))",
-                                   function == "acosh" ? 1 : 0, function, is_binary ? ", 0.7" : ""),
-                       {{"reduce", elements, function}}});
+    // Jobs reach erfc through gelu alone.
+    samples.push_back(
+        {fmt::format("x = uniform([1024, 1024], low={0}, high={0} + 1)\n"
+                     "str(sum({1}(x{2})))",
+                     function == "acosh" ? 1 : 0, function == "erfc" ? "gelu" : function,
+                     is_binary ? ", 0.7" : ""),
+         {{"reduce", elements, function}}});
   }
   return samples;
 }
@@ -91,13 +99,28 @@ void fit(MachineModel& machine, const Target& target, const std::vector<TimedWor
   }
 }
 
+/// Fits the flops of each kernel that declares some and has not been seen before.
+void fit_new_kernels(MachineModel& machine, const std::vector<TimedWork>& timings,
+                     std::set<std::string_view>& seen) {
+  for (const TimedWork& timed : timings) {
+    if (timed.work.flops > 0 && seen.insert(timed.work.name).second) {
+      fit(machine, {std::string(timed.work.name), flops}, timings);
+    }
+  }
+}
+
 void run_samples(MachineModel& machine, const std::vector<Sample>& samples,
                  const job::Params& params = {}) {
   KernelTimer timer;
+  std::set<std::string_view> seen;
   for (const Sample& sample : samples) {
     job::run(sample.job, "calibration", {.params = params});
     const std::vector<TimedWork> timings = timer.take_timings();
-    for (const Target& target : sample.targets) fit(machine, target, timings);
+    for (const Target& target : sample.targets) {
+      fit(machine, target, timings);
+      seen.insert(target.kernel);
+    }
+    fit_new_kernels(machine, timings, seen);
   }
 }
 

@@ -114,20 +114,25 @@ class LinkEnd {
   std::vector<std::byte> room_ = std::vector<std::byte>(tile_count * tile_bytes);
 };
 
+/// Returns the latency, less what the two ends spend on a message.
+double measure_messages(MachineModel& machine, LinkEnd& link) {
+  const double latency = link.latency();
+  machine.runtime.message_seconds = link.message_seconds();
+  return std::max(latency / 10, latency - 2 * machine.runtime.message_seconds);
+}
+
 }  // namespace
 
 void measure_shared_memory(MachineModel& machine, Transport& transport, Rank own, Rank peer) {
   LinkEnd link(transport, own, peer);
-  machine.shared_memory.latency_seconds = link.latency();
-  machine.runtime.message_seconds = link.message_seconds();
+  machine.shared_memory.latency_seconds = measure_messages(machine, link);
   machine.shared_memory.bytes_per_second = link.bytes_per_second();
   link.latency();
 }
 
 void measure_network(MachineModel& machine, Transport& transport, Rank own, Rank peer) {
   LinkEnd link(transport, own, peer);
-  machine.network.latency_seconds = link.latency();
-  machine.runtime.message_seconds = link.message_seconds();
+  machine.network.latency_seconds = measure_messages(machine, link);
   machine.network.bytes_per_second = link.bytes_per_second();
   machine.network.copy_bytes_per_second = link.copied_bytes_per_second();
   link.latency();

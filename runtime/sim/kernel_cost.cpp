@@ -26,6 +26,15 @@ constexpr auto kernel_forms =
     std::to_array<Text>({"gemm_float32", "gemm_int64", "gemm_symmetric", "draw_uniform",
                          "draw_normal", "read_gzip", "read_text"});
 
+/// Their arguments start with their type, and their speeds are given for float64.
+constexpr auto typed_kernels = std::to_array<Text>(
+    {"subtract_product", "solve_triangle", "factor_cholesky", "block_steps", "factor_panel"});
+
+bool works_in_float32(Text kernel, WordSpan arguments) {
+  return std::find(typed_kernels.begin(), typed_kernels.end(), kernel) != typed_kernels.end() &&
+         unpack<DType>(arguments) == DType::float32;
+}
+
 void add_program(Work& work, const Map& map) {
   double elements = 1;
   for (const Index length : map.lengths) elements *= static_cast<double>(length);
@@ -80,7 +89,11 @@ Work WorkReader::work_of(const Job& job) const {
     work.name = is_normal ? "draw_normal" : "draw_uniform";
   } else {
     work.flops = static_cast<double>(job.order.flops);
-    if (work.name == Gemm::kernel) describe_gemm(work, unpack<Gemm>(job.arguments));
+    if (work.name == Gemm::kernel) {
+      describe_gemm(work, unpack<Gemm>(job.arguments));
+    } else if (works_in_float32(work.name, job.arguments)) {
+      work.flops /= 2;
+    }
   }
   return work;
 }

@@ -20,8 +20,8 @@ struct MachineModel {
   struct Runtime {
     double node_seconds = 2e-6;
     double task_seconds = 0.3e-6;
-    double manager_task_seconds = 1.5e-6;
-    double message_seconds = 1.5e-6;
+    double manager_task_seconds = 2e-6;
+    double message_seconds = 2e-6;
   } runtime;
 
   struct SharedMemory {
@@ -43,15 +43,14 @@ struct MachineModel {
     double commit_seconds = 5e-3;
   } disk;
 
-  Rates flops_per_second{{"default", 20e9},
-                         {"gemm", 40e9},
-                         {"gemm_float32", 80e9},
-                         {"gemm_symmetric", 35e9},
+  Rates flops_per_second{{"default", 20e9},          {"gemm", 40e9},
+                         {"subtract_product", 40e9}, {"scatter_and_subtract", 38e9},
+                         {"block_steps", 35e9},      {"solve_triangle", 30e9},
+                         {"gemm_float32", 80e9},     {"gemm_symmetric", 35e9},
                          {"gemm_int64", 2e9}};
   Rates bytes_per_second{{"default", 10e9},    {"draw_uniform", 2e9},  {"draw_normal", 1e9},
                          {"read_box", 2e9},    {"write_box", 1e9},     {"read_gzip", 0.4e9},
-                         {"read_text", 0.4e9}, {"append_text", 0.1e9}, {"sort_runs", 0.2e9},
-                         {"merge_runs", 2e9}};
+                         {"read_text", 0.4e9}, {"append_text", 0.1e9}, {"merge_runs", 2e9}};
   Rates elements_per_second{{"default", 8e9}};
 };
 

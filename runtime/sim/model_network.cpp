@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
+#include "session/paced_transport.hpp"
 
 namespace tegula {
 
@@ -22,8 +23,12 @@ class ModelNetwork::Port final : public Transport {
       clock += bytes / machine.shared_memory.bytes_per_second;
       time = clock + machine.shared_memory.latency_seconds;
     } else {
-      time = behind_earlier(
-          to, clock + bytes / machine.network.bytes_per_second + machine.network.latency_seconds);
+      const double rate = machine.network.bytes_per_second;
+      Stream& stream = streams_[to];
+      const double behind_tiles =
+          std::min(stream.last_tile, clock + PacedTransport::least_window_bytes / rate);
+      time = stream.last_message = std::max({clock + bytes / rate + machine.network.latency_seconds,
+                                             behind_tiles, stream.last_message});
     }
     network_.port(to).expect(
         {time, machine.runtime.message_seconds, rank_, nullptr, std::move(message)});
@@ -47,8 +52,8 @@ class ModelNetwork::Port final : public Transport {
       time = clock;
     } else {
       copying = size / machine.network.copy_bytes_per_second;
-      const double asked = behind_earlier(from, clock + machine.network.latency_seconds);
-      time = sender.behind_earlier(rank_, network_.carry(from, rank_, bytes.size, asked));
+      time = sender.streams_[rank_].last_tile =
+          network_.carry(from, rank_, bytes.size, clock + machine.network.latency_seconds);
     }
     sender.expect({time, copying, rank_, sender.take_offer(rank_)});
     expect({time, copying, from, token});
@@ -95,17 +100,18 @@ class ModelNetwork::Port final : public Transport {
     Index sequence = 0;
   };
 
+  /// When what has been sent to a rank on another machine arrives.
+  struct Stream {
+    double last_message = 0;
+    double last_tile = 0;
+  };
+
   void expect(Arrival arrival) {
     arrival.sequence = arrivals_so_far_++;
     const double time = arrival.time;
     incoming_.push_back(std::move(arrival));
     std::push_heap(incoming_.begin(), incoming_.end());
     network_.doorbell_(rank_, time);
-  }
-
-  double behind_earlier(Rank to, double time) {
-    double& last = last_arrival_at_[to];
-    return last = std::max(last, time);
   }
 
   void* take_offer(Rank to) {
@@ -123,7 +129,7 @@ class ModelNetwork::Port final : public Transport {
   Index arrivals_so_far_ = 0;
   /// Tiles that wait for their receivers, oldest first.
   std::vector<std::pair<Rank, void*>> offers_;
-  std::unordered_map<Rank, double> last_arrival_at_;
+  std::unordered_map<Rank, Stream> streams_;
 };
 
 ModelNetwork::ModelNetwork(const Cluster& cluster, const MachineModel& machine, Doorbell doorbell)

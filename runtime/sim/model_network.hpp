@@ -12,7 +12,7 @@ namespace tegula {
 
 /// Transports that copy no tile, and deliver when a machine's links would. Inside a machine the
 /// receiver copies a tile itself. Between machines, all ranks of one share its link, and what one
-/// rank sends to another forms a single stream, so a message waits behind tiles.
+/// rank sends to another forms a single stream, so a message waits behind the pieces under way.
 class ModelNetwork {
  public:
   /// Called with the time at which a poll of `rank` would find something.
