@@ -28,7 +28,7 @@ std::chrono::milliseconds patience_for(int signal, bool would_lose_much) {
 }  // namespace
 
 Checkpointer::Checkpointer(const std::string& folder, const CheckpointOptions& options)
-    : store_(folder, options) {
+    : store_(folder, options, [this] { before_replacing(); }) {
   listen_for_stop();
 }
 
@@ -129,6 +129,8 @@ void Checkpointer::save(Snapshot snapshot) {
 void Checkpointer::stop() {
   set_interruptible(false);
   graph_.cancel();
+  // Throws what failed before the stop.
+  graph_.synchronize();
   if (stretches_done_ > 0 && stretches_[stretches_done_ - 1].snapshot) {
     Snapshot snapshot = std::move(*stretches_[stretches_done_ - 1].snapshot);
     stretches_.clear();
@@ -141,8 +143,14 @@ void Checkpointer::stop() {
 
 void Checkpointer::finish() {
   set_interruptible(false);
-  // The job's start, so that the folder says whose it is.
-  if (newest().empty()) store_.save({});
+  // So that the folder says whose it is.
+  store_.save_start();
+}
+
+void Checkpointer::before_replacing() {
+  store_.save_start();
+  const std::lock_guard lock(mutex_);
+  for (Stretch& stretch : stretches_) stretch.snapshot.reset();
 }
 
 void Checkpointer::watch_for_stop() {

@@ -40,7 +40,7 @@ class Checkpointer {
 
   struct Stretch {
     std::shared_ptr<Outcome> done;
-    /// None if it is too large to hold.
+    /// None if it is too large to hold, or out of date.
     std::optional<checkpoint::Snapshot> snapshot;
   };
 
@@ -51,6 +51,7 @@ class Checkpointer {
   /// Hands the pending work on, and waits for the stretch before it.
   void end_stretch(std::optional<checkpoint::Snapshot> snapshot);
   void save(checkpoint::Snapshot snapshot);
+  void before_replacing();
   /// A thread's body: interrupts the interpreter when a stop has waited too long.
   void watch_for_stop();
   void set_interruptible(bool allowed);

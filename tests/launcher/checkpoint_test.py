@@ -90,6 +90,16 @@ class Resuming(BackgroundTest):
         np.save(self.folder / "a.npy", self.a)
         self.job(COUNTING, *RESUME, "--threads", "1", "--memory", "64MiB")
 
+    def test_a_job_that_replaces_its_input_does_so_once_however_often_it_resumes(self):
+        text = 'x = load("a.npy")\nn = 1\nsave("a.npy", x + n)\nsave("a.npy", load("a.npy") * 2)'
+        for words in [RESUME, [*EVERY_STATEMENT, "--resume"]]:
+            np.save(self.folder / "a.npy", self.a)
+            for _ in range(3):
+                self.job(text, *words)
+                np.testing.assert_array_equal(np.load(self.folder / "a.npy"), (self.a + 1) * 2)
+            self.assertEqual(self.temporaries(), [])
+            shutil.rmtree(self.folder / "ck")
+
     def test_bad_flags_are_refused(self):
         for words, reason in [
             (["--resume"], "--resume needs --checkpoint"),

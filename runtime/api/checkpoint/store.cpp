@@ -38,8 +38,11 @@ void require_same_identity(const Identity& then, const Identity& now, const std:
 
 }  // namespace
 
-Store::Store(const std::string& folder, const CheckpointOptions& options)
-    : options_(completed(options)), folder_(folder) {
+Store::Store(const std::string& folder, const CheckpointOptions& options,
+             std::function<void()> before_replacing)
+    : options_(completed(options)),
+      folder_(folder),
+      replaced_(folder_, *ledger_, std::move(before_replacing)) {
   const std::vector<std::string> paths = checkpoints_in(folder);
   if (!options.resume && !paths.empty()) {
     refuse("{}: holds checkpoints already; go on from them with --resume, or give another folder",
@@ -62,10 +65,12 @@ std::optional<Snapshot> Store::restore() {
       Manifest manifest = read_manifest(path);
       require_same_identity(manifest.identity, options_.identity, path);
       const std::vector<FileRecord> files = manifest.files;
+      replaced_.take_from(path);
       for (const FileRecord& file : files) {
-        if (file.is_output || is_unchanged(file)) continue;
-        refuse("{}: cannot be resumed: the input {} has {} since", path, file.name,
-               io::version_at(file.name) ? "changed" : "gone");
+        if (file.is_output) continue;
+        if (const auto difference = ledger_->difference_in(file)) {
+          refuse("{}: cannot be resumed: the input {} has {} since", path, file.name, *difference);
+        }
       }
       Snapshot snapshot = read_tensors(std::move(manifest), path);
       ledger_->adopt(files);
@@ -76,6 +81,7 @@ std::optional<Snapshot> Store::restore() {
     } catch (const Damage& damage) {
       fmt::print(stderr, "{}: is damaged, and is passed over: {}\n", path, damage.what());
       damaged_.insert(path);
+      replaced_.forget();
     }
   }
   return std::nullopt;
@@ -83,7 +89,17 @@ std::optional<Snapshot> Store::restore() {
 
 std::string Store::save(Snapshot snapshot) {
   Graph::current().synchronize();
+  write(std::move(snapshot));
+  return newest_;
+}
+
+void Store::save_start() {
+  if (newest_.empty()) write({});
+}
+
+void Store::write(Snapshot snapshot) {
   const Draft draft(folder_.name());
+  replaced_.pass_on_to(draft);
   Manifest manifest{options_.identity, ledger_->records(), std::move(snapshot)};
   write_tensors(manifest, draft.path(), folder_.name(), *ledger_);
   const std::string text = manifest_text(manifest);
@@ -95,7 +111,6 @@ std::string Store::save(Snapshot snapshot) {
   newest_ = folder_.commit(draft);
   folder_.prune(options_.keep, damaged_);
   last_save_ = Clock::now();
-  return newest_;
 }
 
 bool Store::interval_has_passed() const {

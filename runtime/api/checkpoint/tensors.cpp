@@ -5,9 +5,10 @@
 #include <set>
 #include <unordered_map>
 
+#include <tegula/gradients.hpp>
+
 #include "base/fail.hpp"
 #include "graph/graph.hpp"
-#include "graph/history.hpp"
 #include "io/binary_formats.hpp"
 #include "io/checksum.hpp"
 #include "io/quoting.hpp"
@@ -149,10 +150,7 @@ class Reader {
     Tensor tensor = TensorAccess::wrap(nodes_.at(*handle.node));
     if (!handle.tracked) return tensor;
     Tensor& tracked = tracked_[*handle.tracked];
-    if (!tracked.has_value()) {
-      tracked = std::move(tensor);
-      attach(std::make_shared<Record>("track", nullptr, std::vector<Dynamic>()), {&tracked, 1});
-    }
+    if (!tracked.has_value()) tracked = track(std::move(tensor));
     return tracked;
   }
 

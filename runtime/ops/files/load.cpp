@@ -50,13 +50,12 @@ std::vector<Source> inspect_all(const std::vector<std::string>& patterns,
   const auto shared_options = std::make_shared<const LoadOptions>(options);
   for (const std::string& pattern : patterns) {
     for (const std::string& path : io::expand_pattern(pattern)) {
-      const io::File file = io::File::for_reading(path);
+      const io::File file = FileLedger::open_to_load(path);
       Source source{.name = path,
                     .held = io::HeldFile::hold(file),
                     .contents = io::inspect(file, options),
                     .shard = std::ssize(sources),
                     .options = shared_options};
-      FileLedger::note_load(path, file.version());
       require_room_for_dense_form(source);
       if (!sources.empty()) {
         require_fit(source, sources.front(), options);
