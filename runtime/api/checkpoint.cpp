@@ -5,9 +5,40 @@
 #include "graph/graph.hpp"
 
 namespace tegula {
+namespace {
+
+/// Keeps a loop from running so far ahead of its work that a stop would have long to wait. The
+/// rounds go in stretches of about a tenth of a second, and one of those is always under way.
+class Pacer {
+ public:
+  void end_round(Graph& graph) {
+    using namespace std::chrono_literals;
+    if (++rounds_ < stride_) return;
+    const std::shared_ptr<Outcome> before = std::exchange(under_way_, graph.demand(nullptr));
+    if (before) {
+      graph.wait(*before);
+      const auto taken = Clock::now() - start_;
+      if (taken < 50ms) stride_ *= 2;
+      if (taken > 200ms) stride_ = std::max<Index>(1, stride_ * 200ms / taken);
+    }
+    rounds_ = 0;
+    start_ = Clock::now();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::shared_ptr<Outcome> under_way_;
+  Index stride_ = 1;
+  Index rounds_ = 0;
+  Clock::time_point start_;
+};
+
+}  // namespace
 
 struct Checkpoints::State : checkpoint::Store {
   using Store::Store;
+  Pacer pacer;
 };
 
 Checkpoints::Checkpoints(const std::string& folder, const CheckpointOptions& options)
@@ -46,6 +77,7 @@ std::string Checkpoints::save(const NamedValues& values) {
 
 bool Checkpoints::is_due() {
   Graph::current().seal();
+  state_->pacer.end_round(Graph::current());
   return stop_requested() || state_->interval_has_passed();
 }
 

@@ -1,6 +1,7 @@
 #include "job/checkpointer.hpp"
 
 #include <csignal>
+#include <ctime>
 
 #include "base/fail.hpp"
 #include "session/session_access.hpp"
@@ -15,6 +16,16 @@ using checkpoint::Snapshot;
 /// or when the interpreter has spent that long on it.
 constexpr double stretch_work = 2e9;
 constexpr auto stretch_time = 100ms;
+
+/// A checkpoint that is due is tried at so many points in a row before the tries are spaced.
+constexpr Index eager_looks = 200;
+
+/// By this thread, so that waits do not count.
+std::chrono::nanoseconds time_used() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 Error stop_error() { return {ErrorKind::stopped, "stopped"}; }
 
@@ -57,16 +68,20 @@ void Checkpointer::offer(bool starts_round, const std::function<Snapshot()>& tak
   const auto start = Clock::now();
   if (!is_worth_a_look(starts_round, is_due, start)) return;
 
-  constexpr int time_between_looks = 20;
-  Snapshot snapshot = take_snapshot();
-  const checkpoint::Footprint footprint = footprint_of(snapshot);
-  next_look_ = start + (Clock::now() - start) * time_between_looks;
+  const auto used_before = time_used();
   work_at_look_ = graph_.work_added();
+  look(take_snapshot(), starts_round, is_due);
+  constexpr int time_between_looks = 40;
+  const bool has_saved = is_due && refusals_ == 0;
+  next_look_ = has_saved ? start : start + (time_used() - used_before) * time_between_looks;
+}
+
+void Checkpointer::look(Snapshot snapshot, bool starts_round, bool is_due) {
+  const checkpoint::Footprint footprint = footprint_of(snapshot);
   if (!footprint.can_be_saved || !can_hand_on(footprint, starts_round)) {
-    if (is_due) put_off(snapshot.line, footprint, start);
+    if (is_due) put_off(snapshot.line, footprint);
     return;
   }
-
   // Up to three are held at once, and each keeps its tensors' buffers from being used again.
   const bool can_hold = footprint.bytes <= SessionAccess::memory() / 16;
   if (!is_due) return end_stretch(can_hold ? std::optional(std::move(snapshot)) : std::nullopt);
@@ -79,9 +94,9 @@ void Checkpointer::offer(bool starts_round, const std::function<Snapshot()>& tak
 bool Checkpointer::is_worth_a_look(bool starts_round, bool is_due, Clock::time_point now) const {
   const double work = graph_.work_added() - (starts_round ? work_at_stretch_ : work_at_look_);
   if (work >= stretch_work * graph_.settings().ranks) return true;
+  if (is_due) return refusals_ < eager_looks || now >= next_look_;
   // With nothing pending, a print or a save may have just happened, which a stop should not repeat.
-  return now >= next_look_ &&
-         (is_due || !graph_.has_pending() || now - stretch_start_ >= stretch_time);
+  return now >= next_look_ && (!graph_.has_pending() || now - stretch_start_ >= stretch_time);
 }
 
 /// Handing on makes each named value exist whole, though it might have streamed into its readers.
@@ -91,10 +106,9 @@ bool Checkpointer::can_hand_on(const checkpoint::Footprint& footprint, bool star
          (starts_round ? graph_.settings().capacity / 2 : SessionAccess::memory() / 8);
 }
 
-void Checkpointer::put_off(Index line, const checkpoint::Footprint& footprint,
-                           Clock::time_point now) {
-  if (!warning_time_) warning_time_ = now + 1min;
-  if (now < *warning_time_) return;
+void Checkpointer::put_off(Index line, const checkpoint::Footprint& footprint) {
+  if (refusals_++ == 0) warning_time_ = Clock::now() + 1min;
+  if (Clock::now() < warning_time_) return;
   warning_time_ = Clock::time_point::max();
   fmt::print(stderr, "warning: a checkpoint is overdue, and cannot be taken at line {}: {}\n", line,
              footprint.can_be_saved
@@ -122,7 +136,7 @@ void Checkpointer::save(Snapshot snapshot) {
   set_interruptible(false);
   store_.save(std::move(snapshot));
   stretches_.clear();
-  warning_time_.reset();
+  refusals_ = 0;
   set_interruptible(true);
 }
 

@@ -45,9 +45,11 @@ class Checkpointer {
   };
 
   bool is_worth_a_look(bool starts_round, bool is_due, Clock::time_point now) const;
+  /// Ends a stretch here if it can, and saves if that is due.
+  void look(checkpoint::Snapshot snapshot, bool starts_round, bool is_due);
   bool can_hand_on(const checkpoint::Footprint& footprint, bool starts_round) const;
   /// Warns, once, of a checkpoint that has been due for long.
-  void put_off(Index line, const checkpoint::Footprint& footprint, Clock::time_point now);
+  void put_off(Index line, const checkpoint::Footprint& footprint);
   /// Hands the pending work on, and waits for the stretch before it.
   void end_stretch(std::optional<checkpoint::Snapshot> snapshot);
   void save(checkpoint::Snapshot snapshot);
@@ -63,7 +65,9 @@ class Checkpointer {
   Clock::time_point stretch_start_ = Clock::now();
   /// Snapshots take time, so those that nothing calls for are spaced by what the last one took.
   Clock::time_point next_look_{};
-  std::optional<Clock::time_point> warning_time_;
+  /// How often the checkpoint that is due has been put off.
+  Index refusals_ = 0;
+  Clock::time_point warning_time_{};
   /// No statement has run since the start, or since the checkpoint that the job resumed.
   bool is_at_start_ = true;
 

@@ -52,7 +52,7 @@ Watcher& watcher() {
 }
 
 void on_signal(int signal) {
-  // A forked child has the handler, but not the thread.
+  // A forked child has the handler but not the thread, as has a program that put it back too late.
   if (getpid() != watching_process) die_of(signal);
   const int error = errno;
   if (signal == SIGINT) ++interrupts;
@@ -106,7 +106,8 @@ SignalWatch::SignalWatch() {
   const std::lock_guard lock(state.mutex);
   if (state.watches++ > 0) return;
   // Once only: a handler may still be running when the last watch ends.
-  if (watching_process.exchange(getpid()) == 0) sem_init(&news, 0, 0);
+  [[maybe_unused]] static const int ready = sem_init(&news, 0, 0);
+  watching_process = getpid();
   state.thread = std::thread(serve_signals);
   replace_handlers(SIG_DFL, on_signal);
 }
@@ -117,6 +118,7 @@ SignalWatch::~SignalWatch() {
     const std::lock_guard lock(state.mutex);
     if (--state.watches > 0) return;
     replace_handlers(on_signal, SIG_DFL);
+    watching_process = 0;
     state.is_polled = false;
     state.forwarded = latest_signal = interrupts = 0;
   }

@@ -190,7 +190,8 @@ class Signals(BackgroundTest):
 
     def test_a_stop_does_not_wait_for_an_endless_statement(self):
         self.write_job(
-            f'x = sum(ones([9]))\nprint(x)\nsave("big.npy", x + sum({ENDLESS_PRODUCT}))\nprint(x)'
+            "x = sum(ones([9]))\nfor i in range(50):\n    print(x + i)\n"
+            f'save("big.npy", x + sum({ENDLESS_PRODUCT}))\nprint(x)'
         )
         run = self.start("run", "job.tg", *RESUME)
         wait_until(self.temporaries, "the save to start")

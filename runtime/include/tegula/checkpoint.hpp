@@ -44,6 +44,7 @@ class Checkpoints {
 
   /// Whether it is time to save, or a stop was requested. No chain of products is reordered across
   /// this call, so a program that saves only right after it has the same bits whenever it saves.
+  /// It may wait, so that the program stays only a fraction of a second ahead of its work.
   bool is_due();
 
  private:
