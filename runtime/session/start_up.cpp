@@ -214,6 +214,9 @@ Agreement agree(World& world, const Options& given) {
   const Rank own = world.own_ranks().front();
   compare(profiles, own == manager_rank && !options.quiet.value_or(false));
   const Cluster& cluster = agreement.cluster = share_machines(profiles);
+  for (Rank rank = 0; rank < cluster.size(); ++rank) {
+    if (cluster[rank].machine != cluster[own].machine) world.note_distant(rank);
+  }
   agreement.graph.capacity = capacity_of(cluster, agreement.spill_dir);
   const auto own_index = static_cast<std::size_t>(own);
   const auto shares = divide_cores(profiles, cluster);

@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <deque>
+#include <list>
+#include <unordered_map>
 
 #include "base/fail.hpp"
 #include "base/sizes.hpp"
 #include "transport/launch.hpp"
 #include "transport/mpi_life.hpp"
+#include "transport/send_window.hpp"
 #include "transport/transport.hpp"
 
 // MPI's errors keep their default of ending the job: Open MPI cannot go on after one anyway.
@@ -21,7 +24,11 @@ namespace {
 enum Tag : int { short_tag, long_tag, tile_tag };
 constexpr std::size_t short_words = 500;
 /// MPI counts in `int`.
-constexpr Index piece_bytes = gibibyte;
+constexpr Index longest_piece = gibibyte;
+
+using Clock = std::chrono::steady_clock;
+/// A tile's pieces share it, and it comes back when the last is done.
+using Token = std::shared_ptr<void*>;
 
 bool is_done(MPI_Request& request) {
   int done = 0;
@@ -56,11 +63,16 @@ class MpiTransport final : public Transport {
   }
 
   void send_tile(Rank to, TileBytes bytes, void* token) override {
-    start_pieces(MPI_Isend, to, bytes, token);
+    if (Link* link = link_to(to)) {
+      link->waiting.splice(link->waiting.end(), cut(to, bytes, token));
+      feed(*link);
+      return;
+    }
+    for (const Piece& piece : cut(to, bytes, token)) start_piece(MPI_Isend, to, piece, {});
   }
 
   void receive_tile(Rank from, TileBytes bytes, void* token) override {
-    start_pieces(MPI_Irecv, from, bytes, token);
+    for (const Piece& piece : cut(from, bytes, token)) start_piece(MPI_Irecv, from, piece, {});
   }
 
   void poll(Arrivals& arrivals) override {
@@ -75,16 +87,31 @@ class MpiTransport final : public Transport {
 
   bool busy() const override { return !requests_.empty() || !incoming_.empty(); }
 
+  void add_link(Rank peer) { links_.emplace(peer, Link{peer}); }
+
  private:
   struct Incoming {
     Rank from;
     Words words;
     MPI_Request request;
   };
-  /// What a request keeps alive. A tile's token comes back when its last piece is done.
+  struct Piece {
+    TileBytes bytes;
+    Token token;
+  };
+  /// The way to a rank on another machine.
+  struct Link {
+    Rank peer;
+    SendWindow window{};
+    std::list<Piece> waiting{};
+  };
+  /// What a request keeps alive, and for a piece on a link what its window must know.
   struct Pending {
-    Words message;
-    std::shared_ptr<void*> token;
+    Words message{};
+    Token token{};
+    Link* link = nullptr;
+    Index bytes = 0;
+    Clock::time_point start{};
   };
 
   void track(MPI_Request request, Pending pending) {
@@ -92,13 +119,36 @@ class MpiTransport final : public Transport {
     pending_.push_back(std::move(pending));
   }
 
-  void start_pieces(auto start, Rank peer, TileBytes bytes, void* token) {
+  Link* link_to(Rank peer) {
+    const auto found = links_.find(peer);
+    return found == links_.end() ? nullptr : &found->second;
+  }
+
+  /// Both ends cut a tile alike.
+  std::list<Piece> cut(Rank peer, TileBytes bytes, void* token) {
+    const Index most = link_to(peer) != nullptr ? SendWindow::piece_bytes : longest_piece;
     const auto shared_token = std::make_shared<void*>(token);
-    for (Index offset = 0; offset == 0 || offset < bytes.size; offset += piece_bytes) {
-      MPI_Request request = MPI_REQUEST_NULL;
-      start(bytes.data + offset, static_cast<int>(std::min(piece_bytes, bytes.size - offset)),
-            MPI_BYTE, peer, tile_tag, communicator_, &request);
-      track(request, {{}, shared_token});
+    std::list<Piece> pieces;
+    for (Index offset = 0; offset == 0 || offset < bytes.size; offset += most) {
+      pieces.push_back({{bytes.data + offset, std::min(most, bytes.size - offset)}, shared_token});
+    }
+    return pieces;
+  }
+
+  void start_piece(auto start, Rank peer, const Piece& piece, Pending pending) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    start(piece.bytes.data, static_cast<int>(piece.bytes.size), MPI_BYTE, peer, tile_tag,
+          communicator_, &request);
+    pending.token = piece.token;
+    track(request, std::move(pending));
+  }
+
+  void feed(Link& link) {
+    for (; !link.waiting.empty() && link.window.has_room(); link.waiting.pop_front()) {
+      const Piece& piece = link.waiting.front();
+      link.window.start(piece.bytes.size);
+      start_piece(MPI_Isend, link.peer, piece,
+                  {.link = &link, .bytes = piece.bytes.size, .start = Clock::now()});
     }
   }
 
@@ -130,12 +180,15 @@ class MpiTransport final : public Transport {
     std::sort(finished_.begin(), finished_.begin() + count, std::greater<>());
     for (const int position : std::span(finished_).first(static_cast<std::size_t>(count))) {
       const auto index = static_cast<std::size_t>(position);
-      if (pending_[index].token.use_count() == 1)
-        arrivals.shipped.push_back(*pending_[index].token);
       std::swap(requests_[index], requests_.back());
       std::swap(pending_[index], pending_.back());
+      const Pending done = std::move(pending_.back());
       requests_.pop_back();
       pending_.pop_back();
+      if (done.token.use_count() == 1) arrivals.shipped.push_back(*done.token);
+      if (done.link == nullptr) continue;
+      done.link->window.finish(done.bytes, Clock::now() - done.start, !done.link->waiting.empty());
+      feed(*done.link);
     }
   }
 
@@ -146,12 +199,13 @@ class MpiTransport final : public Transport {
   std::vector<MPI_Request> requests_;
   std::vector<Pending> pending_;
   std::vector<int> finished_;
+  std::unordered_map<Rank, Link> links_;
 };
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 class MpiWorld final : public World {
  public:
-  explicit MpiWorld(std::optional<int> handle) {
+  explicit MpiWorld(std::optional<int> handle) : has_every_rank_(!handle) {
     start_mpi();
     MPI_Comm given = handle ? MPI_Comm_f2c(*handle) : MPI_COMM_WORLD;
     if (given == nullptr || given == MPI_COMM_NULL) refuse("the session's communicator is null");
@@ -168,13 +222,15 @@ class MpiWorld final : public World {
   MpiWorld& operator=(const MpiWorld&) = delete;
   ~MpiWorld() override {
     transport_.reset();
-    MPI_Comm_free(&communicator_);
+    if (!has_every_rank_ || !keep_for_exit(MPI_Comm_c2f(communicator_)))
+      MPI_Comm_free(&communicator_);
     note_open_world(false);
   }
 
   Rank size() const override { return size_; }
   std::vector<Rank> own_ranks() const override { return {rank_}; }
   Transport& transport(Rank /*rank*/) override { return *transport_; }
+  void note_distant(Rank rank) override { transport_->add_link(rank); }
 
   std::vector<Words> all_gather(const Words& own) override {
     const auto ranks = static_cast<std::size_t>(size_);
@@ -199,6 +255,7 @@ class MpiWorld final : public World {
   }
 
  private:
+  bool has_every_rank_;
   MPI_Comm communicator_ = MPI_COMM_NULL;
   Rank rank_ = 0;
   Rank size_ = 0;

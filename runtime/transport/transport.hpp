@@ -42,6 +42,8 @@ class World {
   /// Collective. Gives every rank's words; a process speaks for all its own ranks.
   virtual std::vector<Words> all_gather(const Words& own) = 0;
   virtual Transport& transport(Rank rank) = 0;
+  /// Says that a rank is on another machine. Both ranks must say so before they trade a tile.
+  virtual void note_distant(Rank /*rank*/) {}
   /// Ends every rank, after a fault that leaves no orderly way.
   [[noreturn]] virtual void abort() = 0;
 
