@@ -18,7 +18,8 @@ class Doctor(HostsTest):
         report = self.doctor("--spill-dir", "none", status=0)
         topics = re.findall(r"(?m)^(?:ok|warning) +(\w+)", report)
         self.assertEqual(
-            topics, "ranks hosts cores binding BLIS memory devices links spill".split()
+            topics,
+            ["ranks", "hosts", "cores", "binding", "BLIS", "memory", "devices", "links", "spill"],
         )
         self.assertIn("0 faults", report)
 
@@ -75,3 +76,10 @@ class Doctor(HostsTest):
         words = [*self.hosts(2).mpirun(), "-np", 1, COMMAND, "doctor", "--stall-timeout", 1]
         report = self.launch([*words, ":", "-np", 1, "sleep", 600], status=1).stdout
         self.assert_fault(report, "links", "no answer")
+
+    def test_calibration_writes_a_machine_file_that_the_planner_takes(self):
+        words = ["--spill-dir", "none", "--calibrate", "machine.toml"]
+        self.doctor(*words, before=self.hosts(2).mpirun(), status=0)
+        self.tegula(
+            "plan", "-e", "print(sum(ones([9])))", "--ranks", 2, "--machine", "machine.toml"
+        )

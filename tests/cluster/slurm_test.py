@@ -1,11 +1,12 @@
 """`tegula submit` and srun, against a real Slurm on two test hosts."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
-import numpy as np
 from hosts import COMMAND, ROOT, Hosts, HostsTest
 
 AWKWARD = [
@@ -21,14 +22,14 @@ trap 'touch "$(hostname).told"; until [ -e host1.told -a -e host2.told ]; do sle
 touch "$(hostname).ready"
 while :; do sleep 0.1; done
 """
-# Does half of its work, and then waits for the test.
+# Does half of its work, and goes on only on one rank.
 JOB = """
 x = uniform([300, 300], seed=1)
 for i in range(20):
     x = tanh(x @ x / 100) + uniform([300, 300], seed=i)
     if i == 10:
         print("halfway", sum(x))
-        while rank_count() > 1 and sum(load("go.npy")) == 0:
+        while rank_count() > 1:
             x = x * 1
 save("x.npy", x)
 """
@@ -120,6 +121,44 @@ class Slurm(HostsTest):
         self.assertIn("Restarts=1", self.finish(job))
         self.await_files("host1.told", "host2.told")
         self.assertEqual(self.log(job).count("again on host"), 2)
+
+    def assert_resumes(self, submit):
+        """Signals a job halfway, and expects an unbroken run's bits from its restart on one node."""
+        unbroken = self.job(JOB, "--tile", 100).stdout
+        expected = (self.folder / "x.npy").read_bytes()
+        (self.folder / "x.npy").unlink()
+
+        job = submit("job.tg", "--tile", 100)
+        self.wait_until(lambda: unbroken in self.log(job))
+        self.slurm("scontrol", "update", "PartitionName=main", "State=DOWN")
+        try:
+            self.slurm("scancel", "--batch", "--signal=USR1", job)
+            self.wait_until(lambda: "JobState=PENDING" in self.details(job))
+            self.slurm("scontrol", "update", f"JobId={job}", "NumNodes=1-1", "NumTasks=1")
+        finally:
+            self.slurm("scontrol", "update", "PartitionName=main", "State=UP")
+        self.assertIn("Restarts=1", self.finish(job))
+        self.assertEqual(self.log(job).count("halfway"), 1, self.log(job))
+        self.assertEqual((self.folder / "x.npy").read_bytes(), expected)
+
+    def test_a_signalled_job_resumes_under_mpirun(self):
+        command = ["--", "run", "--checkpoint", "saved"]
+        self.assert_resumes(lambda *words: self.submit("-N", 2, *command, *words))
+
+    def test_a_signalled_job_resumes_under_srun(self):
+        command = ["--launcher", "srun", "--", "run", "--checkpoint", "saved"]
+        self.assert_resumes(lambda *words: self.submit("-N", 2, *command, *words))
+
+    def test_the_scripts_to_copy_run_and_resume(self):
+        def sbatch(script, *words):
+            path = {"PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}"}
+            words = ["sbatch", "--parsable", ROOT / "configs/slurm" / script, *words]
+            return self.slurm(*words, environment=path).stdout.strip()
+
+        job = sbatch("job.sbatch", "-e", "print(rank_count())")
+        self.finish(job)
+        self.assertEqual(self.log(job), "2\n")
+        self.assert_resumes(lambda *words: sbatch("resumable.sbatch", *words))
 
     def test_a_cancelled_job_stays_cancelled(self):
         job = self.submit("-N", 2, "--requeue", "--launcher", "srun", "--", "sh", "-c", STOPPER)

@@ -1,4 +1,4 @@
-"""What `tegula submit` writes and refuses, and how launchers are told apart. Slurm is not needed."""
+"""What `tegula submit` writes and refuses, and how launchers are told apart."""
 
 from hosts import HostsTest
 
@@ -19,9 +19,21 @@ class Scripts(HostsTest):
         )
         self.assertCountEqual(
             self.flags(*words.split(), "--mem=4G", "--hold", "--", "run", "job.tg"),
-            "--nodes=4 --ntasks-per-node=8 --cpus-per-task=2 --time=1-12 --partition=big "
-            "--account=lab --gpus=a100:4 --qos=long -Cfast --mem=4G --hold --job-name=tegula "
-            "--open-mode=append".split(),
+            [
+                "--nodes=4",
+                "--ntasks-per-node=8",
+                "--cpus-per-task=2",
+                "--time=1-12",
+                "--partition=big",
+                "--account=lab",
+                "--gpus=a100:4",
+                "--qos=long",
+                "-Cfast",
+                "--mem=4G",
+                "--hold",
+                "--job-name=tegula",
+                "--open-mode=append",
+            ],
         )
 
     def test_nodes_alone_mean_whole_nodes(self):

@@ -12,6 +12,7 @@
 #include "session/start_up.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/faulty_op.hpp"
+#include "transport/send_window.hpp"
 
 namespace tegula {
 namespace {
@@ -198,6 +199,71 @@ TEST(Machines, AreSharedAmongTheirRanks) {
   EXPECT_EQ(cluster[1].threads, 1);
   EXPECT_EQ(cluster[1].budget, 6 * gibibyte);
   EXPECT_EQ(cluster[3].threads, 4);
+}
+
+TEST(Machines, GiveEachRankCoresOfItsOwnWhereThereAreEnough) {
+  const Words all{0, 2, 4, 6, 1, 3, 5, 7};
+  const Words socket{0, 2, 4, 6};
+  const auto rank = [](std::string_view host, const Words& cores, Index threads = 0) {
+    return RankProfile{"", host, cores, 16 * gibibyte, threads, 0, 0, ""};
+  };
+  const auto divide = [](const std::vector<RankProfile>& profiles) {
+    return divide_cores(profiles, share_machines(profiles));
+  };
+  using Shares = std::vector<Words>;
+  EXPECT_EQ(divide({rank("a", all), rank("b", all), rank("a", all), rank("a", all)}),
+            (Shares{{0, 2}, all, {4, 6, 1}, {3, 5, 7}}));
+  EXPECT_EQ(divide({rank("a", all, 7), rank("a", all, 1)}), (Shares{{0, 2, 4, 6, 1, 3, 5}, {7}}));
+  EXPECT_EQ(divide({rank("a", all, 4), rank("a", socket, 4)}), (Shares{{1, 3, 5, 7}, socket}));
+  EXPECT_EQ(divide({rank("a", socket, 3), rank("a", socket, 3)}), (Shares{socket, socket}));
+}
+
+TEST(Machines, ObeyTheTightestQuotaOfProcessorTime) {
+  const testing::TemporaryFolder root;
+  std::filesystem::create_directories(root / "proc/self");
+  std::filesystem::create_directories(root / "sys/fs/cgroup/job/step");
+  std::filesystem::create_directories(root / "sys/fs/cgroup/cpu/old");
+  root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  root.write("sys/fs/cgroup/job/cpu.max", "250000 100000\n");
+  root.write("sys/fs/cgroup/cpu/old/cpu.cfs_quota_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/old/cpu.cfs_period_us", "50000\n");
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  EXPECT_EQ(core_allowance(root.path()), 3);
+  root.write("proc/self/cgroup", "5:cpu,cpuacct:/old\n");
+  EXPECT_EQ(core_allowance(root.path()), 2);
+  root.write("proc/self/cgroup", "5:cpuset:/old\n");
+  EXPECT_EQ(core_allowance(root.path()), 0);
+}
+
+TEST(SendWindows, FillAFastLinkAndKeepASlowOnesQueueShort) {
+  // Sends 20,000 pieces down a link with 4 ms of handshake. Gives the last one's time, and the
+  // share of all time for which the link was busy.
+  const auto simulate = [](double bytes_per_second) {
+    constexpr Index piece = SendWindow::piece_bytes;
+    constexpr int pieces = 20000;
+    const double each = piece / bytes_per_second;
+    SendWindow window;
+    std::deque<std::pair<double, double>> under_way;
+    double now = 0;
+    double free_at = 0;
+    double took = 0;
+    for (int i = 0; i < pieces; ++i) {
+      for (; window.has_room(); window.start(piece)) {
+        free_at = std::max(free_at, now + 4e-3) + each;
+        under_way.emplace_back(now, free_at);
+      }
+      now = under_way.front().second;
+      took = now - under_way.front().first;
+      under_way.pop_front();
+      window.finish(piece, std::chrono::microseconds(static_cast<Index>(took * 1e6)), true);
+    }
+    return std::pair(took, pieces * each / now);
+  };
+  for (const double bytes_per_second : {125e6, 12.5e9}) {
+    const auto [wait, use] = simulate(bytes_per_second);
+    EXPECT_LT(wait, 0.03);
+    EXPECT_GT(use, 0.9);
+  }
 }
 
 TEST(Machines, ObeyTheTightestCgroupOrSlurmLimit) {
