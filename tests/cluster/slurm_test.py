@@ -123,7 +123,7 @@ class Slurm(HostsTest):
         self.assertEqual(self.log(job).count("again on host"), 2)
 
     def assert_resumes(self, submit):
-        """Signals a job halfway, and expects an unbroken run's bits from its restart on one node."""
+        """Signals a job halfway. Expects an unbroken run's bits after a restart on one node."""
         unbroken = self.job(JOB, "--tile", 100).stdout
         expected = (self.folder / "x.npy").read_bytes()
         (self.folder / "x.npy").unlink()
