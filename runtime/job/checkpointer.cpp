@@ -12,10 +12,12 @@ namespace {
 using namespace std::chrono_literals;
 using checkpoint::Snapshot;
 
-/// A stretch ends after so much estimated work for each rank, which is about a tenth of a second,
+/// A stretch ends after so much estimated work for each thread, which is about a tenth of a second,
 /// or when the interpreter has spent that long on it.
-constexpr double stretch_work = 2e9;
+constexpr double stretch_work_per_thread = 2e9;
 constexpr auto stretch_time = 100ms;
+/// In usual stretches.
+constexpr double long_stretch = 20;
 
 /// A checkpoint that is due is tried at so many points in a row before the tries are spaced.
 constexpr Index eager_looks = 200;
@@ -39,7 +41,8 @@ std::chrono::milliseconds patience_for(int signal, bool would_lose_much) {
 }  // namespace
 
 Checkpointer::Checkpointer(const std::string& folder, const CheckpointOptions& options)
-    : store_(folder, options, [this] { before_replacing(); }) {
+    : store_(folder, options, [this] { before_replacing(); }),
+      stretch_work_(stretch_work_per_thread * static_cast<double>(SessionAccess::threads())) {
   listen_for_stop();
 }
 
@@ -59,41 +62,47 @@ std::optional<Snapshot> Checkpointer::restore() {
 }
 
 void Checkpointer::offer(bool starts_round, const std::function<Snapshot()>& take_snapshot) {
-  const bool must_stop = stop_signal() != 0;
   if (std::exchange(is_at_start_, false)) {
-    if (must_stop) throw stop_error();
+    if (stop_signal() != 0) throw stop_error();
     return;
   }
-  const bool is_due = must_stop || store_.interval_has_passed();
+  const bool is_due = should_save();
   const auto start = Clock::now();
   if (!is_worth_a_look(starts_round, is_due, start)) return;
 
   const auto used_before = time_used();
   work_at_look_ = graph_.work_added();
-  look(take_snapshot(), starts_round, is_due);
+  const bool has_saved = look(take_snapshot(), starts_round, is_due);
   constexpr int time_between_looks = 40;
-  const bool has_saved = is_due && refusals_ == 0;
   next_look_ = has_saved ? start : start + (time_used() - used_before) * time_between_looks;
 }
 
-void Checkpointer::look(Snapshot snapshot, bool starts_round, bool is_due) {
+bool Checkpointer::look(Snapshot snapshot, bool starts_round, bool is_due) {
   const checkpoint::Footprint footprint = footprint_of(snapshot);
   if (!footprint.can_be_saved || !can_hand_on(footprint, starts_round)) {
     if (is_due) put_off(snapshot.line, footprint);
-    return;
+    return false;
   }
   // Up to three are held at once, and each keeps its tensors' buffers from being used again.
   const bool can_hold = footprint.bytes <= SessionAccess::memory() / 16;
-  if (!is_due) return end_stretch(can_hold ? std::optional(std::move(snapshot)) : std::nullopt);
+  // Running ahead of a long stretch gains little, and delays a checkpoint by all of the next.
+  const bool is_long = graph_.work_added() - work_at_stretch_ >= long_stretch * stretch_work_;
   end_stretch(can_hold ? std::optional(snapshot) : std::nullopt);
+  if (!is_long && !should_save()) return false;
   graph_.synchronize();
+  if (!should_save()) return false;
   save(std::move(snapshot));
   if (stop_signal() != 0) throw stop_error();
+  return true;
+}
+
+bool Checkpointer::should_save() const {
+  return stop_signal() != 0 || store_.interval_has_passed();
 }
 
 bool Checkpointer::is_worth_a_look(bool starts_round, bool is_due, Clock::time_point now) const {
   const double work = graph_.work_added() - (starts_round ? work_at_stretch_ : work_at_look_);
-  if (work >= stretch_work * graph_.settings().ranks) return true;
+  if (work >= stretch_work_) return true;
   if (is_due) return refusals_ < eager_looks || now >= next_look_;
   // With nothing pending, a print or a save may have just happened, which a stop should not repeat.
   return now >= next_look_ && (!graph_.has_pending() || now - stretch_start_ >= stretch_time);

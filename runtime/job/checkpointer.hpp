@@ -44,9 +44,10 @@ class Checkpointer {
     std::optional<checkpoint::Snapshot> snapshot;
   };
 
+  bool should_save() const;
   bool is_worth_a_look(bool starts_round, bool is_due, Clock::time_point now) const;
-  /// Ends a stretch here if it can, and saves if that is due.
-  void look(checkpoint::Snapshot snapshot, bool starts_round, bool is_due);
+  /// Ends a stretch here if it can, and saves if that is due. Says whether it has saved.
+  bool look(checkpoint::Snapshot snapshot, bool starts_round, bool is_due);
   bool can_hand_on(const checkpoint::Footprint& footprint, bool starts_round) const;
   /// Warns, once, of a checkpoint that has been due for long.
   void put_off(Index line, const checkpoint::Footprint& footprint);
@@ -60,6 +61,7 @@ class Checkpointer {
 
   Graph& graph_ = Graph::current();
   checkpoint::Store store_;
+  double stretch_work_;
   double work_at_look_ = 0;
   double work_at_stretch_ = 0;
   Clock::time_point stretch_start_ = Clock::now();

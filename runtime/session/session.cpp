@@ -16,6 +16,7 @@ namespace {
 
 std::atomic<bool> session_is_running = false;
 Index session_memory = 0;
+Index session_threads = 0;
 bool session_is_quiet = false;
 
 void require_no_session() {
@@ -66,8 +67,11 @@ class Session::State {
     }
     if (rank_ == manager_rank) graph_ = Graph::open(*engines_.front(), agreement.graph);
     session_is_quiet = agreement.options.quiet.value_or(false);
-    session_memory = 0;
-    for (const RankFacts& facts : agreement.cluster.ranks) session_memory += facts.budget;
+    session_memory = session_threads = 0;
+    for (const RankFacts& facts : agreement.cluster.ranks) {
+      session_memory += facts.budget;
+      session_threads += facts.threads;
+    }
     if (rank_ != manager_rank) {
       forward_signals([&engine = *engines_.front()](int signal) {
         engine.send_to_program(manager_rank, Channel::collective, {signal_letter, signal});
@@ -149,6 +153,8 @@ Stats Session::finish() { return state_->finish(); }
 bool SessionAccess::is_running() { return session_is_running; }
 
 Index SessionAccess::memory() { return session_memory; }
+
+Index SessionAccess::threads() { return session_threads; }
 
 bool SessionAccess::is_quiet() { return session_is_quiet; }
 

@@ -11,8 +11,9 @@ namespace tegula {
 /// What Tegula's own code may do with a session.
 struct SessionAccess {
   static bool is_running();
-  /// The sum of the running session's budgets.
+  /// The sums of the running session's budgets and threads.
   static Index memory();
+  static Index threads();
   static bool is_quiet();
   /// The two halves of a collective call, for the programs' own threads. `gather` gives rank 0 the
   /// words of each process by rank, and no words for one that has called `finish` instead.
