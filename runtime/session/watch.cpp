@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "session/machine.hpp"
+#include "session/report/report_file.hpp"
 #include "session/stalls/deadline.hpp"
 #include "session/stalls/stall_report.hpp"
 #include "session/trace/text_file.hpp"
@@ -210,6 +211,7 @@ void Watch::finish() {
 void Watch::write_files(Collector collector) const {
   const Recording recording = collector.finish();
   write_or_say_why(write_trace, trace_path_, recording);
+  write_or_say_why(write_report, report_path_, recording);
   if (recording.merged_events() > 0 && !is_quiet_) {
     fmt::print(stderr, "note: the first {} events are shown one by one; {} later ones are merged\n",
                recording.kept_events(), recording.merged_events());

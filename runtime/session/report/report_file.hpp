@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "session/trace/recording.hpp"
+
+namespace tegula {
+
+/// Writes one HTML page that needs no other file, and stays a few megabytes however long the run.
+void write_report(const std::string& path, const Recording& recording);
+
+}  // namespace tegula
