@@ -64,7 +64,7 @@ class MadeUpRun {
 
  private:
   Collector collector_;
-  Step step_{.op = &op_at(OpId{})};
+  Step step_{&op_at(OpId{}), DType::float64, Grid()};
   TaskNumber last_{};
 };
 
