@@ -17,8 +17,9 @@ constexpr std::string_view page =
 #include "session/report/page.html.inc"
     ;
 constexpr std::string_view scripts =
-#include "session/report/charts.js.inc"
 #include "session/report/common.js.inc"
+// Each needs those before it.
+#include "session/report/charts.js.inc"
 #include "session/report/tables.js.inc"
     ;
 
