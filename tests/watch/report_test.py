@@ -46,7 +46,7 @@ class ReportTest(CommandTest):
         )
         tasks = {row[0]: row[4] for row in seen["rows"]["ops"] + seen["rows"]["lines"]}
         self.assertEqual(tasks["matmul\u2002gemm"], str(2 * 4**3))
-        self.assertEqual(tasks[f"4\u2002{line}"], str(4**3))
+        self.assertEqual(tasks[f"line 4\u2002{line}"], str(4**3))
         self.assertTrue(any(row[0].startswith("matmul") for row in seen["rows"]["path"]))
         self.assertTrue(any("tile (" in tip and "rank 0" in tip for tip in seen["tips"]))
 

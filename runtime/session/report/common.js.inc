@@ -4,7 +4,11 @@ R"js(
 
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent);
-const LANE = { allThreads: -1, network: -2, disk: -3 };
+const LANE = {
+  allThreads: -1,
+  network: -2,
+  disk: -3
+};
 
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 const largest = (items, of) => items.reduce((most, item) => Math.max(most, of(item)), 0);
@@ -16,7 +20,7 @@ function element(tag, properties, ...children) {
 }
 
 function painted(className, colour) {
-  const made = element("span", { className });
+  const made = element("span", {className});
   made.style.background = colour;
   return made;
 }
@@ -38,7 +42,7 @@ function groupActivities(activities, keyOf, which = "all") {
   const groups = new Map();
   for (const activity of activities) {
     const key = keyOf(activity);
-    if (!groups.has(key)) groups.set(key, { key, members: [], count: 0, time: 0, amount: 0 });
+    if (!groups.has(key)) groups.set(key, {key, members: [], count: 0, time: 0, amount: 0});
     const group = groups.get(key);
     group.members.push(activity);
     for (const field of ["count", "time", "amount"]) group[field] += activity[which][field];
@@ -46,12 +50,14 @@ function groupActivities(activities, keyOf, which = "all") {
   return [...groups.values()].filter((group) => group.count > 0).sort((a, b) => b.time - a.time);
 }
 
-const PALETTE = ["#4c86d0", "#e8853d", "#4fae8b", "#d2607d", "#9579cf", "#d9b63c", "#4db5cc",
-                 "#a37555", "#8fb44e", "#d68cc8"];
+const PALETTE = [
+  "#4c86d0", "#e8853d", "#4fae8b", "#d2607d", "#9579cf", "#d9b63c", "#4db5cc", "#a37555", "#8fb44e",
+  "#d68cc8"
+];
 const OTHER_COLOUR = "#9aa1ad";
 
 for (const activity of run.activities) {
-  const { op, kernel, file, line } = activity;
+  const {op, kernel, file, line} = activity;
   activity.title = op === kernel ? op : `${op} (${kernel})`;
   activity.place = line > 0 ? `${file}:${line}` : "";
 }
@@ -62,12 +68,14 @@ kinds.forEach((kind, position) => {
 });
 
 function namedBox([lane, start, length, count, busy, amount, activity, tile]) {
-  return { lane, start, length, count, busy, amount, activity: run.activities[activity], tile };
+  return {lane, start, length, count, busy, amount, activity: run.activities[activity], tile};
 }
 
-run.path = run.path.map(([rank, box]) => ({ rank, ...namedBox(box) }));
+run.path = run.path.map(([rank, box]) => ({rank, ...namedBox(box)}));
 run.path.sort((a, b) => a.start - b.start);
+const ranksHaveColours = run.ranks.length <= PALETTE.length;
 run.ranks.forEach((rank, number) => {
+  rank.colour = PALETTE[ranksHaveColours ? number : 0];
   rank.name = `rank ${number}`;
   rank.boxes = rank.boxes.map(namedBox);
   rank.peak = largest(rank.memory, ([, bytes]) => bytes);

@@ -10,12 +10,12 @@ R"html(<!doctype html>
 :root {
   color-scheme: light dark;
   --page: #f4f3f0; --card: #fff; --ink: #1d2330; --faint: #687182; --rule: #e4e4e2;
-  --track: #f3f4f6; --accent: #c4552d; --network: #46536b; --disk: #c9930a;
+  --track: #f3f4f6; --accent: #c4552d; --network: #46536b; --disk: #d11f3f;
 }
 @media (prefers-color-scheme: dark) {
   :root {
     --page: #12151b; --card: #1b2029; --ink: #e8eaee; --faint: #98a1b2; --rule: #2e3542;
-    --track: #242a36; --accent: #ec8a63; --network: #a9b6cf; --disk: #e6b93f;
+    --track: #242a36; --accent: #ec8a63; --network: #a9b6cf; --disk: #ff6b81;
   }
 }
 * { box-sizing: border-box; }
@@ -33,34 +33,51 @@ h1 { margin: 0; font-size: 24px; line-height: 1.2; overflow-wrap: anywhere; }
 #summary { display: flex; flex-wrap: wrap; gap: 8px 32px; margin: 0; }
 #summary dt { color: var(--faint); font-size: 12px; }
 #summary dd { margin: 0; font-size: 20px; font-weight: 600; }
-#notes p { margin: 0 0 12px; padding: 8px 14px; background: var(--card); border-left: 3px solid var(--accent); }
+#notes p {
+  margin: 0 0 12px; padding: 8px 14px;
+  background: var(--card); border-left: 3px solid var(--accent);
+}
 main { display: grid; grid-template-columns: repeat(5, minmax(0, 1fr)); gap: 14px; }
 section {
   grid-column: span 5; padding: 14px 18px; background: var(--card);
   border: 1px solid var(--rule); border-radius: 10px;
 }
 @media (min-width: 1100px) { .wide { grid-column: span 3; } .narrow { grid-column: span 2; } }
-.heading { display: flex; flex-wrap: wrap; align-items: baseline; gap: 4px 12px; margin-bottom: 8px; }
+.heading {
+  display: flex; flex-wrap: wrap; align-items: baseline; gap: 4px 12px; margin-bottom: 8px;
+}
 h2 { margin: 0; font-size: 15px; }
 .hint { flex: 1; color: var(--faint); font-size: 12px; }
 label, button { font: inherit; font-size: 12px; color: inherit; cursor: pointer; }
 input { vertical-align: -2px; accent-color: var(--accent); }
-button { padding: 2px 10px; background: var(--track); border: 1px solid var(--rule); border-radius: 6px; }
+button {
+  padding: 2px 10px; background: var(--track); border: 1px solid var(--rule); border-radius: 6px;
+}
 canvas { display: block; width: 100%; touch-action: pan-y; }
 #timeline, #memory { cursor: crosshair; }
-#legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-top: 8px; font-size: 12px; }
+.legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-top: 8px; font-size: 12px; }
 .swatch { display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 2px; }
+.swatch.line { height: 3px; vertical-align: 3px; }
 .rows { max-height: 420px; overflow: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 13px; }
-th { position: sticky; top: 0; background: var(--card); color: var(--faint); font-size: 12px; font-weight: 400; }
-th, td { padding: 4px 0 4px 14px; text-align: right; white-space: nowrap; border-bottom: 1px solid var(--rule); }
+th {
+  position: sticky; top: 0;
+  background: var(--card); color: var(--faint); font-size: 12px; font-weight: 400;
+}
+th, td {
+  padding: 4px 0 4px 14px; text-align: right; white-space: nowrap;
+  border-bottom: 1px solid var(--rule);
+}
 tr:last-child td { border-bottom: 0; }
 th:first-child, td:first-child { padding-left: 0; text-align: left; }
-td:first-child { width: 46%; max-width: 0; overflow: hidden; text-overflow: ellipsis; }
+td:first-child { width: 52%; max-width: 0; overflow: hidden; text-overflow: ellipsis; }
 .faint { color: var(--faint); }
 code { font: 12px ui-monospace, "DejaVu Sans Mono", monospace; }
-.bar { display: flex; min-width: 70px; height: 10px; background: var(--track); border-radius: 3px; overflow: hidden; }
-td:has(.bar) { width: 26%; }
+.bar {
+  display: flex; min-width: 70px; height: 10px;
+  background: var(--track); border-radius: 3px; overflow: hidden;
+}
+td:has(.bar) { width: 16%; }
 #tip {
   position: fixed; z-index: 1; max-width: 460px; padding: 6px 10px; border-radius: 6px;
   background: var(--ink); color: var(--card); font-size: 12px;
@@ -86,14 +103,15 @@ td:has(.bar) { width: 26%; }
       <button id="zoom-all">Whole run</button>
     </div>
     <canvas id="timeline" role="img" aria-label="Each rank's tasks over time"></canvas>
-    <div id="legend"></div>
+    <div class="legend" id="legend"></div>
   </section>
   <section>
     <div class="heading"><h2>Memory</h2><span class="hint" id="memory-hint"></span></div>
     <canvas id="memory" role="img" aria-label="Each rank's memory over time"></canvas>
+    <div class="legend" id="memory-legend"></div>
   </section>
   <section class="wide">
-    <div class="heading"><h2>Time per op</h2><span class="hint">Summed over all threads.</span></div>
+    <div class="heading"><h2>Time per op</h2><span class="hint">Over all threads.</span></div>
     <div class="rows" id="ops"></div>
   </section>
   <section class="narrow">

@@ -16,11 +16,16 @@ namespace {
 constexpr std::string_view page =
 #include "session/report/page.html.inc"
     ;
+/// Each needs those before it.
 constexpr std::string_view scripts =
+// clang-format off
 #include "session/report/common.js.inc"
-// Each needs those before it.
+#include "session/report/canvas.js.inc"
+#include "session/report/timeline.js.inc"
 #include "session/report/charts.js.inc"
+#include "session/report/controls.js.inc"
 #include "session/report/tables.js.inc"
+    // clang-format on
     ;
 
 constexpr Index most_boxes = 100'000;
