@@ -1,5 +1,6 @@
 #include "session/watch.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <filesystem>
 
@@ -7,6 +8,7 @@
 #include "session/machine.hpp"
 #include "session/report/report_file.hpp"
 #include "session/stalls/deadline.hpp"
+#include "session/stalls/launcher_reaper.hpp"
 #include "session/stalls/stall_report.hpp"
 #include "session/trace/text_file.hpp"
 #include "session/trace/trace_file.hpp"
@@ -17,8 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr double default_stall_timeout = 300;
-/// A million tasks and what goes with them, in about 100 MiB.
+/// A million tasks and what goes with them, in up to 200 MiB.
 constexpr Index most_kept_events = 1'250'000;
 
 std::atomic<Watch*> current_watch = nullptr;
@@ -96,12 +97,7 @@ void Watch::agree_on_settings(const Options& options) {
   }
   const double timeout = options.stall_timeout.value_or(default_stall_timeout);
   const bool has_other_processes = std::ssize(world_.own_ranks()) < world_.size();
-  std::optional<Deadline> deadline;
-  if (has_other_processes) {
-    deadline.emplace(Seconds(timeout),
-                     fmt::format("stall: rank {} on {} has waited {:g} s for the others to start\n",
-                                 rank_, host_name(), timeout));
-  }
+  const auto deadline = start_up_deadline(options);
   const std::vector<Words> all = world_.all_gather(
       packed(Settings{host_name(), error, options.trace || options.report, timeout}));
 
@@ -228,6 +224,9 @@ void Watch::end_job(const Stall& stall) {
     if (collector) {
       const Deadline deadline(60s, "stall: the trace or report could not be written in time\n");
       write_files(std::move(*collector));
+    }
+    if (std::count(hosts_.begin(), hosts_.end(), hosts_.front()) < std::ssize(hosts_)) {
+      reap_launcher_if_it_lingers();
     }
     // MPI may wait for the very link that is cut.
     const Deadline deadline(5s, "");
