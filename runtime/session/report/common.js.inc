@@ -35,7 +35,7 @@ const showBytes = (bytes) => inUnits(bytes, 1024, ["B", "KiB", "MiB", "GiB", "Ti
 const showCount = (count) => count.toLocaleString("en-US");
 const counted = (count, noun) => `${showCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 const showShare = (part, whole) => `${whole > 0 ? Math.round((100 * part) / whole) : 0}%`;
-const showRate = (flops, time) => (flops > 0 && time > 0 ? (flops / time / 1e3).toFixed(1) : "–");
+const showRate = (flops, time) => (flops > 0 && time > 0 ? (flops / time / 1e3).toFixed(2) : "–");
 
 /** Activities in groups of equal keys, with their `which` totals summed; the longest first. */
 function groupActivities(activities, keyOf, which = "all") {

@@ -20,26 +20,47 @@ function laneOf(rank, lane) {
   return [top + lane * height, height > 6 ? height - 1 : height];
 }
 
+/** A rank's boxes in view. Those of a lane that are thinner than a pixel become one to a pixel. */
+function visibleBoxes(rank) {
+  const pixel = view.length / plotWidth;
+  const columns = new Map();
+  const boxes = [];
+  for (const box of rank.boxes) {
+    if (box.start > view.from + view.length || box.start + box.length < view.from) continue;
+    if (box.length >= pixel || strips.includes(box.lane)) {
+      boxes.push(box);
+      continue;
+    }
+    const position = Math.floor((box.start + box.length / 2 - view.from) / pixel);
+    const key = `${box.lane} ${position}`;
+    const start = view.from + position * pixel;
+    if (!columns.has(key)) columns.set(key, {...box, start, length: pixel, busy: 0, longest: 0});
+    const column = columns.get(key);
+    column.busy += box.busy;
+    column.count += box.count;
+    if (box.busy > column.longest) [column.longest, column.activity] = [box.busy, box.activity];
+  }
+  return [...columns.values(), ...boxes];
+}
+
 function drawBoxes(pen, rank, number) {
   const stripColours = {[LANE.network]: theme("network"), [LANE.disk]: theme("disk")};
-  for (const box of rank.boxes) {
-    const left = Math.max(xOf(box.start), 0);
+  for (const box of visibleBoxes(rank)) {
+    const left = Math.max(xOf(box.start), LEFT);
     const width = Math.min(xOf(box.start + box.length), LEFT + plotWidth + 1) - left;
-    if (width < 0) continue;
     const [top, height] = laneOf(number, box.lane);
-    const stripColour = stripColours[box.lane];
-    // A run of tasks is as tall as its threads were busy.
-    const threads = box.lane === LANE.allThreads ? rank.threads : 1;
-    const isRun = !stripColour && box.count > 1;
-    const tall = isRun ? height * Math.min(1, box.busy / threads / (box.length || 1)) : height;
-    const seam = width > 4 && box.count === 1 ? 0.8 : 0;
-    fill(
-      pen, stripColour ?? box.activity.colour, left, top + height - tall,
-      Math.max(width - seam, 0.3), tall);
-    const name = stripColour || isRun || height < 13 || width < 30 ? "" : box.activity.op;
-    const start = Math.max(left, LEFT) + 5;
-    if (name && start + pen.measureText(name).width + 4 < left + width) {
-      label(pen, name, start, top + height / 2, "left", "#fff");
+    if (strips.includes(box.lane)) {
+      fill(pen, stripColours[box.lane], left, top, Math.max(width, 0.3), height);
+    } else if (box.count > 1) {
+      // A run of tasks is as tall as its threads were busy.
+      const threads = box.lane === LANE.allThreads ? rank.threads : 1;
+      const tall = Math.max(1, height * Math.min(1, box.busy / threads / box.length));
+      fill(pen, box.activity.colour, left, top + height - tall, width, tall);
+    } else {
+      fill(pen, box.activity.colour, left, top, width > 4 ? width - 0.8 : width, height);
+      const {op} = box.activity;
+      const hasRoom = height >= 13 && width > 30 && width > pen.measureText(op).width + 9;
+      if (hasRoom) label(pen, op, left + 5, top + height / 2, "left", "#fff");
     }
   }
 }
