@@ -87,7 +87,7 @@ RankDriver::Services Engine::services() {
       if (result.copy == nullptr) return;
       const Lock lock(mutex_);
       guarded([&] {
-        if (Recorder* recorder = watch_.recorder()) recorder->disk_served(request, start, end);
+        if (auto* recorder = watch_.recorder()) recorder->disk_served(request, start, end);
         driver_.worker().disk_done(result);
         driver_.serve_worker();
       });
@@ -168,7 +168,7 @@ bool Engine::communicate(Clock::time_point now) {
     driver_.serve_manager();
     now = Clock::now();
     manager_time_ += now - start;
-    if (Recorder* recorder = watch_.recorder()) recorder->manager_served(start, now);
+    if (auto* recorder = watch_.recorder()) recorder->manager_served(start, now);
     if (has_completions) last_completion_ = now;
     active = true;
   }
@@ -208,7 +208,7 @@ void Engine::run(Job& job, int thread, Lock& lock) {
   } else if (has_watcher_ && worker.ready_count() > 0) {
     watcher_wake_.notify_one();
   }
-  Recorder* recorder = watch_.recorder();
+  auto* recorder = watch_.recorder();
   if (recorder != nullptr) recorder->sample_memory();
   ++in_kernels_;
   lock.unlock();

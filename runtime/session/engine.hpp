@@ -62,7 +62,7 @@ class Engine final : public Backend {
 
   Rank rank_;
   World& world_;
-  Watch watch_;
+  watching::Watch watch_;
   Transport& transport_;
   bool may_spin_;
   SpillFile spill_file_;

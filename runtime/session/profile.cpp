@@ -11,6 +11,11 @@
 namespace tegula {
 namespace {
 
+using watching::in_seconds;
+using watching::nanoseconds_now;
+using watching::Total;
+using watching::Watch;
+
 /// Has every rank record its tasks while it lives.
 class OpenProfile {
  public:
@@ -30,7 +35,7 @@ Profile profile(const std::function<void()>& body) {
   Watch& watch = Watch::current();
   const OpenProfile open(watch);
   std::map<std::string, Total> before = watch.totals_by_op();
-  const Nanoseconds start = nanoseconds_now();
+  const auto start = nanoseconds_now();
   body();
   synchronize();
 

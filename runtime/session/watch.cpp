@@ -13,7 +13,7 @@
 #include "session/trace/text_file.hpp"
 #include "session/trace/trace_file.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 using namespace std::chrono_literals;
@@ -254,4 +254,4 @@ std::map<std::string, Total> Watch::totals_by_op() {
   return collector->totals_by_op();
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

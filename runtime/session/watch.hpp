@@ -10,7 +10,7 @@
 #include "session/start_up.hpp"
 #include "session/trace/tracer.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// What looks on while one rank works: heartbeats, and the recording behind traces, reports and
 /// profiles. It shares its engine's lock, which callers hold unless a call says otherwise.
@@ -88,4 +88,4 @@ class Watch {
   std::thread ending_;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -14,7 +14,7 @@
 #include "session/trace/trace_file.hpp"
 #include "tests/support/checks.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 using ::testing::ElementsAre;
@@ -308,4 +308,4 @@ TEST(Profile, ShowsAsATable) {
 }
 
 }  // namespace
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 /// The longest chain that ends with a task.
@@ -53,4 +53,4 @@ std::vector<PathStep> find_critical_path(const Recording& recording) {
   return path;
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -4,7 +4,7 @@
 
 #include "session/trace/recording.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 struct PathStep {
   Rank rank = no_rank;
@@ -15,4 +15,4 @@ struct PathStep {
 /// took longest. No number of ranks could have finished sooner. First task first.
 std::vector<PathStep> find_critical_path(const Recording& recording);
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -10,7 +10,7 @@
 // The page is fixed text. All that comes from the run is JSON in one data element, which the
 // scripts put on the page as text. Times are in microseconds.
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 constexpr std::string_view page =
@@ -160,4 +160,4 @@ void write_report(const std::string& path, const Recording& recording) {
   file.close();
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -4,9 +4,9 @@
 
 #include "session/trace/recording.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// Writes one HTML page that needs no other file, and stays a few megabytes however long the run.
 void write_report(const std::string& path, const Recording& recording);
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 /// Visits a rank's events with their totals: those that were kept, and then the merged ones.
@@ -127,4 +127,4 @@ std::vector<MemoryLevel> memory_levels(const RankRecording& rank, Nanoseconds le
   return levels;
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

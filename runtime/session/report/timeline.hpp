@@ -4,7 +4,7 @@
 
 #include "session/trace/recording.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// A thread's number, or one of these.
 using Lane = int;
@@ -34,4 +34,4 @@ struct MemoryLevel {
 std::vector<MemoryLevel> memory_levels(const RankRecording& rank, Nanoseconds length,
                                        Index stretches);
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -8,7 +8,7 @@
 #include "session/machine.hpp"
 #include "transport/launch.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 Deadline::Deadline(std::chrono::duration<double> limit, std::string last_words)
     : thread_([this, limit, words = std::move(last_words)] {
@@ -46,4 +46,4 @@ std::unique_ptr<Deadline> start_up_deadline(const Options& given) {
                   *rank, host_name(), timeout));
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -9,7 +9,7 @@
 
 #include <tegula/options.hpp>
 
-namespace tegula {
+namespace tegula::watching {
 
 constexpr double default_stall_timeout = 300;
 
@@ -33,4 +33,4 @@ class Deadline {
 /// The stall timeout, for a wait on all ranks before heartbeats begin. Null without a launcher.
 std::unique_ptr<Deadline> start_up_deadline(const Options& given);
 
-}  // namespace tegula
+}  // namespace tegula::watching

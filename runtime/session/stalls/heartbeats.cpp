@@ -6,7 +6,7 @@
 
 #include "task/messages.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 // A silence may have begun one interval before it is counted, and a complaint may wait another.
 Heartbeats::Heartbeats(Transport& inner, Rank rank, Rank ranks, Seconds timeout)
@@ -122,4 +122,4 @@ void Heartbeats::release_all() {
   for (Rank rank = 1; rank < std::ssize(peers_); ++rank) ask(rank, Kind::release);
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

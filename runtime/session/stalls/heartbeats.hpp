@@ -8,7 +8,7 @@
 
 #include "transport/transport.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 using Seconds = std::chrono::duration<double>;
 
@@ -78,4 +78,4 @@ class Heartbeats final : public Transport {
   bool is_released_ = false;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

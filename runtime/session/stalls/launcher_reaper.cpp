@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 /// Looks past wrappers such as `time`. On other hosts a daemon stands in its place.
@@ -57,4 +57,4 @@ void reap_launcher_if_it_lingers() {
   posix_spawnattr_destroy(&attributes);
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace tegula {
+namespace tegula::watching {
 
 /// Call just before aborting a job on several hosts. Open MPI's mpirun waits for its daemon on
 /// every host, and so would outlive the job by TCP's quarter of an hour if one is cut off. If this
@@ -8,4 +8,4 @@ namespace tegula {
 /// seconds.
 void reap_launcher_if_it_lingers();
 
-}  // namespace tegula
+}  // namespace tegula::watching

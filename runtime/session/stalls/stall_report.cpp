@@ -7,7 +7,7 @@
 
 #include "base/origins.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 using Tasks = std::vector<const OpenTask*>;
@@ -74,4 +74,4 @@ std::string describe_stall(const Stall& stall, const std::vector<std::string>& h
                                                    : "has tasks or transfers that are unfinished");
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

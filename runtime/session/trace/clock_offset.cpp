@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 using Bounds = ClockReadings::Bounds;
@@ -74,4 +74,4 @@ Nanoseconds ClockOffset::offset_at(Nanoseconds time) const {
          static_cast<Nanoseconds>(share * static_cast<double>(after->second - before->second));
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

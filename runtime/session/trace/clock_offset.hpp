@@ -5,7 +5,7 @@
 
 #include "session/trace/event.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// What round trips say of another rank's clock. No message arrives before it was sent, so each
 /// trip bounds, from both sides, the offset that turns its readings into rank 0's.
@@ -48,4 +48,4 @@ class ClockOffset {
   Nanoseconds uncertainty_ = 0;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 /// The site of tasks that the manager has not told of.
@@ -136,4 +136,4 @@ Recording Collector::finish() {
   return std::move(recording_);
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -10,7 +10,7 @@
 #include "session/trace/event_merger.hpp"
 #include "session/trace/recording.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// On rank 0: joins the ranks' events with what the manager knew of each task, in bounded memory.
 class Collector {
@@ -47,4 +47,4 @@ class Collector {
   std::map<std::tuple<OpId, std::string, std::size_t, std::string>, SiteId> sites_by_line_;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -7,7 +7,7 @@
 
 #include "base/ids.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// A length of time, or a moment on one rank's steady clock.
 using Nanoseconds = std::int64_t;
@@ -51,4 +51,4 @@ struct Event {
   bool failed = false;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace tegula {
+namespace tegula::watching {
 
 Index EventMerger::stretch_of(const Event& event) const {
   return std::max<Nanoseconds>(0, event.start - origin_) / stretch_length_;
@@ -40,4 +40,4 @@ std::vector<MergedEvents> EventMerger::merged() const {
   return all;
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -6,7 +6,7 @@
 
 #include "session/trace/recording.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// Sums any number of one rank's events over a bounded number of stretches of time, which double
 /// in length as the run goes on.
@@ -27,4 +27,4 @@ class EventMerger {
   std::map<std::tuple<Index, EventKind, SiteId, KernelId>, MergedEvents> sums_;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

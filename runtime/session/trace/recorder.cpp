@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace tegula {
+namespace tegula::watching {
 
 void Recorder::add(const Event& event) {
   constexpr std::size_t events_per_message = 512;
@@ -93,4 +93,4 @@ void RecordedTransport::poll(Arrivals& arrivals) {
   recorder_->sample_memory();
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

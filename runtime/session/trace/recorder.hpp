@@ -10,7 +10,7 @@
 #include "transport/transport.hpp"
 #include "worker/worker.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// Notes one rank's events, and hands them on a few hundred at a time. Calls must not overlap.
 class Recorder {
@@ -57,4 +57,4 @@ class RecordedTransport final : public Transport {
   tsl::robin_map<std::uintptr_t, Event, SpreadHash> under_way_;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tegula {
+namespace tegula::watching {
 
 const std::string& Recording::op_of(Activity activity) const {
   const std::string& op = sites[activity.site].op;
@@ -56,4 +56,4 @@ Index Recording::merged_events() const {
   return count;
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

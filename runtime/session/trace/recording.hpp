@@ -8,7 +8,7 @@
 #include "base/origins.hpp"
 #include "session/trace/event.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// An op, and the line of the job that called it.
 struct Site {
@@ -104,4 +104,4 @@ struct Recording {
   Index failed_tasks = 0;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

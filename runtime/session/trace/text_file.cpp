@@ -9,7 +9,7 @@
 
 #include "base/fail.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 /// Zero if `path` could be written, and otherwise why not.
@@ -67,4 +67,4 @@ void TextFile::fail_to_write() const {
   fail("{}: cannot write {}: {}", option_, path_, describe_errno(errno));
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

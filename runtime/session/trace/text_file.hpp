@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace tegula {
+namespace tegula::watching {
 
 /// A string in JSON, in quotes. It is ASCII and has no `<`, so it may stand inside an HTML script
 /// element. Bytes that are not UTF-8 become U+FFFD.
@@ -38,4 +38,4 @@ class TextFile {
   std::FILE* stream_;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching

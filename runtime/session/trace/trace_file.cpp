@@ -5,7 +5,7 @@
 
 #include "session/trace/text_file.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 namespace {
 
 struct KindNames {
@@ -202,4 +202,4 @@ void write_trace(const std::string& path, const Recording& recording) {
   file.close();
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -4,9 +4,9 @@
 
 #include "session/trace/recording.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// Writes Chrome's trace event format, which Perfetto opens: a process for each rank.
 void write_trace(const std::string& path, const Recording& recording);
 
-}  // namespace tegula
+}  // namespace tegula::watching

@@ -1,6 +1,6 @@
 #include "session/trace/tracer.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 struct Tracer::Note {
   enum class Kind : std::uint8_t { start, stop, events, gather, gathered, ask_time, tell_time };
@@ -118,4 +118,4 @@ void Tracer::hear(Rank from, WordSpan message) {
   }
 }
 
-}  // namespace tegula
+}  // namespace tegula::watching

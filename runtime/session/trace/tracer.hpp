@@ -6,7 +6,7 @@
 #include "session/trace/collector.hpp"
 #include "session/trace/recorder.hpp"
 
-namespace tegula {
+namespace tegula::watching {
 
 /// One rank's end of `Channel::trace`. Events stream to rank 0 as the work goes on, so that it has
 /// them even if a rank is lost. Calls must not overlap.
@@ -57,4 +57,4 @@ class Tracer {
   Index answers_owed_ = 0;
 };
 
-}  // namespace tegula
+}  // namespace tegula::watching
