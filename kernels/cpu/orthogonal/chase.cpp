@@ -147,15 +147,19 @@ template <class T>
 void reflect_chunk(const ApplySweeps& apply, const T* record, T* rows) {
   const Reflections<T>& loops = reflections<T>();
   const Sweeps& sweeps = apply.sweeps;
-  const Index steps = sweeps.steps();
-  for (Index i = 0; i < steps; ++i) {
-    const Index step = apply.transposed ? steps - 1 - i : i;
-    for (Index j = 0; j < sweeps.count; ++j) {
-      const Index sweep = apply.transposed ? j : sweeps.count - 1 - j;
-      const Index length = sweeps.length(sweep, step);
-      if (length < 2) continue;
-      loops.reflect_chunk(rows + (sweeps.start(sweep, step) - sweeps.first) * loops.chunk,
-                          record + sweeps.offset(sweep, step), length);
+  const Band& band = sweeps.band;
+  const auto run = [&](Index sweep, Index step, Index count) {
+    const Index start = sweeps.start(sweep, step);
+    loops.reflect_chunk(rows + (start - sweeps.first) * loops.chunk,
+                        record + sweeps.offset(sweep, step), count, band.width, band.order - start);
+  };
+  for (Index i = 0; i < sweeps.steps(); ++i) {
+    const Index step = apply.transposed ? sweeps.steps() - 1 - i : i;
+    const Index count = std::min(sweeps.count, band.order - sweeps.start(0, step));
+    if (apply.transposed) {
+      for (Index sweep = 0; sweep < count; ++sweep) run(sweep, step, 1);
+    } else {
+      run(count - 1, step, count);
     }
   }
 }

@@ -24,6 +24,9 @@ struct Loops {
   static constexpr Index lanes = hn::MaxLanes(Tag{});
   /// Enough independent sums to hide the latency of a multiply-add.
   static constexpr Index ways = 8;
+  /// Two sets of so many sums fit in AVX2's registers.
+  static constexpr Index chunk_vectors = 6;
+  static constexpr Index chunk = chunk_vectors * lanes;
 
   static HWY_INLINE Vector load(const T* from) { return hn::LoadU(Tag{}, from); }
   static HWY_INLINE void store(Vector value, T* to) { hn::StoreU(value, Tag{}, to); }
@@ -131,31 +134,46 @@ struct Loops {
     subtract_columns<1, true>(a, x, y, u, v, column);
   }
 
-  static void reflect_chunk(T* rows, const T* reflector, Index length) {
-    Vector sums[ways];
-    for (Index j = 0; j < ways; ++j) sums[j] = load(rows + j * lanes);
-    for (Index i = 1; i < length; ++i) {
-      const Vector factor = all(reflector[i]);
-      for (Index j = 0; j < ways; ++j) {
-        sums[j] = hn::MulAdd(load(rows + (i * ways + j) * lanes), factor, sums[j]);
+  /// Subtracts `factor` times `sums` from a row. If `Feeds`, adds `weight` times that to `next`.
+  template <bool Feeds>
+  static HWY_INLINE void update_row(T* row, T factor, const Vector* sums, T weight, Vector* next) {
+    for (Index j = 0; j < chunk_vectors; ++j) {
+      const Vector updated = hn::NegMulAdd(all(factor), sums[j], load(row + j * lanes));
+      store(updated, row + j * lanes);
+      if (Feeds) next[j] = hn::MulAdd(all(weight), updated, next[j]);
+    }
+  }
+
+  /// The pass that applies one reflector also takes the inner products for the next.
+  static void reflect_chunk(T* rows, const T* reflector, Index count, Index width, Index room) {
+    Vector sums[chunk_vectors];
+    Vector next[chunk_vectors];
+    for (Index j = 0; j < chunk_vectors; ++j) next[j] = load(rows + j * lanes);
+    for (Index i = 1; i < std::min(width, room); ++i) {
+      for (Index j = 0; j < chunk_vectors; ++j) {
+        next[j] = hn::MulAdd(all(reflector[i]), load(rows + i * chunk + j * lanes), next[j]);
       }
     }
-    const Vector tau = all(reflector[0]);
-    for (Index j = 0; j < ways; ++j) {
-      sums[j] = sums[j] * tau;
-      store(load(rows + j * lanes) - sums[j], rows + j * lanes);
-    }
-    for (Index i = 1; i < length; ++i) {
-      const Vector factor = all(reflector[i]);
-      for (Index j = 0; j < ways; ++j) {
-        T* at = rows + (i * ways + j) * lanes;
-        store(hn::NegMulAdd(factor, sums[j], load(at)), at);
+    for (;; rows -= chunk, reflector -= width, ++room) {
+      for (Index j = 0; j < chunk_vectors; ++j) sums[j] = next[j] * all(reflector[0]);
+      Index i = 0;
+      if (--count > 0) {
+        const T* weights = reflector - width + 1;
+        for (Index j = 0; j < chunk_vectors; ++j) next[j] = load(rows - chunk + j * lanes);
+        update_row<true>(rows, 1, sums, weights[0], next);
+        for (i = 1; i < std::min(width - 1, room); ++i) {
+          update_row<true>(rows + i * chunk, reflector[i], sums, weights[i], next);
+        }
       }
+      for (; i < std::min(width, room); ++i) {
+        update_row<false>(rows + i * chunk, i == 0 ? 1 : reflector[i], sums, 0, next);
+      }
+      if (count == 0) return;
     }
   }
 
   static Reflections<T> table() {
-    return {dot, times, transpose_times, subtract_one, subtract_two, reflect_chunk, ways * lanes};
+    return {dot, times, transpose_times, subtract_one, subtract_two, reflect_chunk, chunk};
   }
 };
 

@@ -177,6 +177,7 @@ class Reducer {
   }
 
   void chase_bulges() {
+    if (band_.width == 1) return;
     const Index order = band_.order;
     const Index together = std::clamp<Index>(usual_tile_elements / 2 / order, 8, 128);
     const std::size_t sides = band_.symmetric ? 1 : 2;
