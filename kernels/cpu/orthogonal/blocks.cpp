@@ -1,4 +1,5 @@
 #include "kernels/cpu/orthogonal/frames.hpp"
+#include "kernels/cpu/orthogonal/packed_product.hpp"
 
 namespace tegula {
 namespace {
@@ -42,7 +43,7 @@ void run_step(const BlockStep& step, const KernelCall& call) {
       for (Index i = 0; i < std::min(to.rows, to.columns); ++i) to(i, i) = factor;
       return;
     case BlockAction::product:
-      return blas::gemm(factor, view(step.a), view(step.b), 1, to);
+      return packed_gemm(factor, view(step.a), view(step.b), 1, to);
     case BlockAction::lower_product:
       return blas::gemmt(blas::Triangle::lower, factor, view(step.a), view(step.b), 1, to);
   }

@@ -1,4 +1,3 @@
-#include <hwy/aligned_allocator.h>
 
 #include <vector>
 
@@ -144,13 +143,13 @@ void run_chase(const ChaseBulges& chase, const KernelCall& call) {
 /// A reflector overlaps only those of later sweeps at its own step or an earlier one. So the steps
 /// can be the outer loop, and the rows in use slide by one, within the first-level cache.
 template <class T>
-void reflect_chunk(const ApplySweeps& apply, const T* record, T* rows) {
+void reflect_chunk(const ApplySweeps& apply, const T* record, View<T> rows) {
   const Reflections<T>& loops = reflections<T>();
   const Sweeps& sweeps = apply.sweeps;
   const Band& band = sweeps.band;
   const auto run = [&](Index sweep, Index step, Index count) {
     const Index start = sweeps.start(sweep, step);
-    loops.reflect_chunk(rows + (start - sweeps.first) * loops.chunk,
+    loops.reflect_chunk(&rows(start - sweeps.first, 0), rows.row_stride,
                         record + sweeps.offset(sweep, step), count, band.width, band.order - start);
   };
   for (Index i = 0; i < sweeps.steps(); ++i) {
@@ -170,14 +169,20 @@ void apply_sweeps(const ApplySweeps& apply, const KernelCall& call) {
   const Index order = apply.sweeps.band.order;
   const View<T> strip =
       blas::view_of<T>(call.outputs[0], order, apply.columns).row_range(apply.sweeps.first, order);
-  const auto memory = hwy::AllocateAligned<T>(static_cast<std::size_t>(strip.rows * chunk));
-  if (!memory) throw std::bad_alloc();
-  const View<T> dense = blas::row_major(memory.get(), strip.rows, chunk);
+  // Rows that far apart would share a few sets of the cache.
+  const bool is_crowded = strip.columns * sizeof(T) % 512 == 0;
+  std::vector<T> memory;
   for (Index first = 0; first < strip.columns; first += chunk) {
     const View<T> part = strip.column_range(first, std::min(first + chunk, strip.columns));
+    if (part.columns == chunk && !is_crowded) {
+      reflect_chunk(apply, call.input<T>(1), part);
+      continue;
+    }
+    memory.resize(static_cast<std::size_t>(strip.rows * chunk));
+    const View<T> dense = blas::row_major(memory.data(), strip.rows, chunk);
     blas::copy(part, dense.column_range(0, part.columns));
     blas::fill(dense.column_range(part.columns, chunk), 0);
-    reflect_chunk(apply, call.input<T>(1), dense.data);
+    reflect_chunk(apply, call.input<T>(1), dense);
     blas::copy(dense.column_range(0, part.columns), part);
   }
 }

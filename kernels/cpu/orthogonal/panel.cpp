@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernels/cpu/orthogonal/frames.hpp"
+#include "kernels/cpu/orthogonal/packed_product.hpp"
 #include "kernels/cpu/orthogonal/reflections.hpp"
 #include "kernels/orthogonal.hpp"
 
@@ -94,7 +95,7 @@ void factor_panel(const FactorPanel& panel, const KernelCall& call) {
     const Index height = call.outputs[output].size / (width * Index{sizeof(T)});
     const View<T> v = a.row_range(row, row + height);
     blas::copy(v, blas::column_major(call.output<T>(output), height, width));
-    blas::gemm(1, v, t, 0, blas::column_major(call.output<T>(output + 1), height, width));
+    packed_gemm(1, v, t, 0, blas::column_major(call.output<T>(output + 1), height, width));
     row += height;
   }
 }

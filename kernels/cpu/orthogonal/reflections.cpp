@@ -144,29 +144,39 @@ struct Loops {
     }
   }
 
+  /// Rows and reflectors go backwards through memory, which the processor does not foresee.
+  static HWY_INLINE void prefetch(const T* row, Index length, const T* reflector, Index width) {
+    constexpr Index line = 64 / sizeof(T);
+    for (Index i = 0; i <= length; i += line) __builtin_prefetch(row + i);
+    for (Index i = 0; i < width; i += line) __builtin_prefetch(reflector + i);
+  }
+
   /// The pass that applies one reflector also takes the inner products for the next.
-  static void reflect_chunk(T* rows, const T* reflector, Index count, Index width, Index room) {
+  static void reflect_chunk(T* rows, Index stride, const T* reflector, Index count, Index width,
+                            Index room) {
+    constexpr Index ahead = 4;
     Vector sums[chunk_vectors];
     Vector next[chunk_vectors];
     for (Index j = 0; j < chunk_vectors; ++j) next[j] = load(rows + j * lanes);
     for (Index i = 1; i < std::min(width, room); ++i) {
       for (Index j = 0; j < chunk_vectors; ++j) {
-        next[j] = hn::MulAdd(all(reflector[i]), load(rows + i * chunk + j * lanes), next[j]);
+        next[j] = hn::MulAdd(all(reflector[i]), load(rows + i * stride + j * lanes), next[j]);
       }
     }
-    for (;; rows -= chunk, reflector -= width, ++room) {
+    for (;; rows -= stride, reflector -= width, ++room) {
       for (Index j = 0; j < chunk_vectors; ++j) sums[j] = next[j] * all(reflector[0]);
       Index i = 0;
       if (--count > 0) {
         const T* weights = reflector - width + 1;
-        for (Index j = 0; j < chunk_vectors; ++j) next[j] = load(rows - chunk + j * lanes);
+        if (count > ahead) prefetch(rows - ahead * stride, chunk, reflector - ahead * width, width);
+        for (Index j = 0; j < chunk_vectors; ++j) next[j] = load(rows - stride + j * lanes);
         update_row<true>(rows, 1, sums, weights[0], next);
         for (i = 1; i < std::min(width - 1, room); ++i) {
-          update_row<true>(rows + i * chunk, reflector[i], sums, weights[i], next);
+          update_row<true>(rows + i * stride, reflector[i], sums, weights[i], next);
         }
       }
       for (; i < std::min(width, room); ++i) {
-        update_row<false>(rows + i * chunk, i == 0 ? 1 : reflector[i], sums, 0, next);
+        update_row<false>(rows + i * stride, i == 0 ? 1 : reflector[i], sums, 0, next);
       }
       if (count == 0) return;
     }

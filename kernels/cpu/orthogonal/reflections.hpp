@@ -18,10 +18,11 @@ struct Reflections {
   void (*subtract_one)(blas::View<T> a, const T* x, const T* y);
   /// a −= x·yᵀ + u·vᵀ
   void (*subtract_two)(blas::View<T> a, const T* x, const T* y, const T* u, const T* v);
-  /// Applies `count` reflectors of `width` > 1 elements, with τ in place of the 1, to dense rows of
-  /// `chunk` elements. Each lies just before the last in memory, and starts one row higher. All are
-  /// cut short at `room` rows past `rows`.
-  void (*reflect_chunk)(T* rows, const T* reflector, Index count, Index width, Index room);
+  /// Applies `count` reflectors of `width` > 1 elements, with τ in place of the 1, to rows of
+  /// `chunk` elements, `stride` apart. Each lies just before the last in memory, and starts one row
+  /// higher. All are cut short at `room` rows past `rows`.
+  void (*reflect_chunk)(T* rows, Index stride, const T* reflector, Index count, Index width,
+                        Index room);
   Index chunk;
 
   /// Finds the reflector that maps `x` to a multiple of the first axis. Leaves that multiple and

@@ -223,8 +223,11 @@ Shape choose_working_tile(const Tensor& a, Index rank, bool may_be_tree) {
     const bool is_fine = own[1] == columns && own[0] >= usual / 2 && own[0] <= usual + usual / 2;
     return {std::max(is_fine ? own[0] : usual, 2 * rank), columns};
   }
-  const Index width = rows < widest_leaf ? usual_tile_elements / widest_leaf / 2 : 2 * widest_panel;
-  return {even_cut(rows, usual_tile_elements / width), width};
+  // One panel wide, so that the next panel waits for the least work; wider if there are many.
+  constexpr Index many = 64;
+  const Index height = even_cut(rows, usual_tile_elements / widest_panel);
+  const Index panels = std::min(columns / many, usual_tile_elements / height) / widest_panel;
+  return {height, std::max<Index>(panels, 1) * widest_panel};
 }
 
 }  // namespace
@@ -241,7 +244,7 @@ std::vector<Tensor> tiled_qr(Tensor a, Index factored, Index q_columns) {
               may_be_tree ? (rows - rank) / (leaf_tiles * tile[0]) + 1 : 1};
   std::vector<Part> parts{{a.dtype(), {{rank, a.shape(1)}, tile}}};
   if (q_columns > 0) {
-    const Index width = q_columns > rank ? tile_option().value_or(2 * widest_panel) : tile[1];
+    const Index width = q_columns > rank ? tile_option().value_or(widest_panel) : tile[1];
     parts.push_back({a.dtype(), {{rows, q_columns}, {tile[0], width}}});
   }
   return make_bundle(qr_op, parts[0].grid, parts, packed(qr), tensors(retile(std::move(a), tile)));

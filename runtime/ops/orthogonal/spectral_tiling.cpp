@@ -113,9 +113,10 @@ Spectral prepare(Tensor& a, bool symmetric) {
 
 /// Whole columns, about a tile's elements of them.
 Grid strips_for(Index rows, Index columns) {
-  constexpr Index step = 32;
-  const Index aim = std::clamp<Index>(usual_tile_elements / rows / step, 1, 8) * step;
-  return {{rows, columns}, {rows, tile_option().value_or(round_up(even_cut(columns, aim), step))}};
+  // Odd multiples of 48 fill the kernels' registers, and spread a strip's rows over the cache.
+  Index width = 240;
+  while (width > 48 && (width * rows > most_tile_elements || 2 * width > columns)) width -= 96;
+  return {{rows, columns}, {rows, tile_option().value_or(width)}};
 }
 
 std::vector<Tensor> run_spectral(const Op& op, const Spectral& spectral,
