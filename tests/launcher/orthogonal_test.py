@@ -247,6 +247,18 @@ class Orthogonal(CommandTest):
         wanted = np.linalg.lstsq(data[:, :20], data[:, 20])[0]
         np.testing.assert_allclose(np.load(self.folder / "x.npy"), wanted, rtol=0, atol=1e-14)
 
+    def test_a_plan_spreads_the_work_and_gathers_no_matrix(self):
+        matrix_bytes = 8 * 8192**2
+        for call in "qr(a)[0]", "eigh(a)[1]", "svdvals(a)", "lstsq(a, a[:, 0])":
+            job = f"a = normal([8192, 8192], seed=1)\nprint(sum({call}))"
+            limits = ["--memory", "256MiB", "--spill-dir", "none"]
+            plan = json.loads(
+                self.tegula("plan", "-e", job, "--ranks", 16, "--json", *limits).stdout
+            )
+            for rank in plan["per_rank"]:
+                self.assertGreater(rank["tasks"], 0, call)
+                self.assertLessEqual(rank["peak_bytes"], matrix_bytes / 2, call)
+
     def test_bad_arguments_are_refused_by_name(self):
         for call, message in {
             "qr(ones([3]))": "qr: shape (3,) has too few axes",

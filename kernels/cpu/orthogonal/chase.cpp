@@ -1,4 +1,3 @@
-
 #include <vector>
 
 #include "kernels/cpu/orthogonal/frames.hpp"

@@ -16,11 +16,12 @@ Dynamic qr_of(Tensor x, std::string mode) {
 }
 
 void list_functions(FunctionList& list) {
-  list.add("qr(x, mode='reduced')",
-           "`q, r` with `q @ r == x`; mode 'complete' makes `q` square, and 'r' gives `r` alone.",
-           {"abs(qr(x)[0])", "abs(qr(x)[1])", "abs(qr(x.T)[0])", "abs(qr(x.T, mode='complete')[1])",
-            "abs(qr(x.T[:, :2], mode='r'))", "abs(qr(t)[1])"},
-           qr_of);
+  list.add(
+      "qr(x, mode='reduced')",
+      "`q, r` with `q @ r == x`; mode 'complete' makes `q` square, and 'r' gives `r` alone.",
+      {"abs(qr(x)[0])", "abs(qr(x)[1])", "abs(qr(x.T)[0])", "abs(qr(x.T, mode='complete')[1])",
+       "abs(qr(x.T[:, :2], mode='r'))", "abs(qr(x[:, :4], mode='complete')[0])", "abs(qr(t)[1])"},
+      qr_of);
   list.add("lstsq(a, b, rcond=None)", "The least-squares solution of least norm.",
            {"lstsq(x.T, v)", "lstsq(x.T, y.T)", "lstsq(x, y[:, :2])", "lstsq(t, v[:4])"},
            [](Tensor a, Tensor b, std::optional<double> rcond) {
@@ -39,7 +40,7 @@ void list_functions(FunctionList& list) {
   list.add("svd(x, full_matrices=True)",
            "`u, s, vh` with descending `s`. A tall matrix needs `full_matrices=False`.",
            {"abs(svd(x)[0])", "svd(x)[1]", "abs(svd(x, full_matrices=False)[2])",
-            "abs(svd(x.T, full_matrices=False)[0])", "abs(svd(t)[0])"},
+            "abs(svd(x.T, full_matrices=False)[0])", "abs(svd(t)[2])"},
            [](Tensor x, bool full_matrices) {
              auto [u, s, vh] = svd(std::move(x), {full_matrices});
              return tensors(std::move(u), std::move(s), std::move(vh));

@@ -1,0 +1,62 @@
+"""QR, symmetric eigenvalues and the SVD, beside ScaLAPACK.
+
+Like is compared with like: `qr` is mode "r", which forms no Q, as `pdgeqrf` forms none.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from driver.contest import Settings, contestant, fastest, require_close
+from driver.processes import Command, on_ranks, program
+from driver.products import Product, best_blis_kernel, best_scalapack
+from driver.table import Row
+
+BLOCKS = (16, 32, 64, 128)
+# The title of each kind of work, and the routines that can do it.
+KINDS = {
+    "qr": ("QR without forming Q", ("pdgeqrf",)),
+    "eigvalsh": ("symmetric eigenvalues", ("pdsyev", "pdsyevr")),
+    "eigh": ("symmetric eigenvalues and vectors", ("pdsyevd", "pdsyevr")),
+    "svdvals": ("singular values", ("pdgesvd",)),
+    "svd": ("singular values and vectors", ("pdgesvd",)),
+}
+
+
+def peer_command(arguments: tuple[object, ...], routine: str, rows: int, block: int) -> Command:
+    return program("scalapack_orthogonal", *arguments, rows, block, routine)
+
+
+def compare(
+    kind: str, full_shape: tuple[int, int], target: float | None, settings: Settings
+) -> Iterator[Row]:
+    m, n = (settings.size(length, max(length // 8, 128)) for length in full_shape)
+    title, routines = KINDS[kind]
+    work = f"{title}, {m}×{n} float64"
+    # A long run needs no warm-up.
+    arguments = (kind, m, n, 2 if target else 1)
+    side = settings.size(4096, 512)
+    _, kernel = best_blis_kernel(settings, Product("float64", "general", side, side, side))
+    # Tuning the longer runs over every block size would take hours.
+    blocks = BLOCKS if target else (64, 128) if kind == "qr" else (32, 64)
+    peers = {}
+    for routine in routines:
+        command_for = partial(peer_command, arguments, routine)
+        name, peer = best_scalapack(settings, f"{work}, {routine}", kernel, command_for, blocks)
+        peers[f"{name}, {routine}"] = peer
+    best = fastest(f"{work}, {settings.ranks} ranks", peers)
+    ours = contestant(on_ranks(settings.ranks, program("tegula_orthogonal", *arguments)))
+    samples = settings.interleave({"Tegula": ours, best: peers[best]}, 5 if target else 3)
+    require_close(samples["Tegula"][0]["checksum"], samples[best][0]["checksum"], "the checksum")
+    yield Row(work, samples["Tegula"], best, samples[best], target)
+
+
+BENCHMARKS = {
+    "qr": partial(compare, "qr", (4096, 4096), 1.1),
+    "qr-tall": partial(compare, "qr", (400_000, 128), 2),
+    "eigvalsh": partial(compare, "eigvalsh", (4096, 4096), 1.5),
+    "eigh": partial(compare, "eigh", (4096, 4096), None),
+    "svdvals": partial(compare, "svdvals", (4096, 4096), None),
+    "svd": partial(compare, "svd", (2048, 2048), None),
+    "qr-8192": partial(compare, "qr", (8192, 8192), None),
+    "eigvalsh-8192": partial(compare, "eigvalsh", (8192, 8192), None),
+}
