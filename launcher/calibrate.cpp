@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <thread>
 
 #include "api/standard_output.hpp"
@@ -98,15 +99,26 @@ std::string scratch_folder(const Options& options) {
   return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
 }
 
+/// A job that spans machines shows how many cores it gets on each. Otherwise all of them count.
+Index count_cores(const std::vector<Words>& hosts, const std::vector<Words>& cores) {
+  std::set<Index> on_first_host;
+  bool spans_machines = false;
+  for (std::size_t rank = 0; rank < hosts.size(); ++rank) {
+    if (hosts[rank] == hosts[0]) {
+      on_first_host.insert(cores[rank].begin(), cores[rank].end());
+    } else {
+      spans_machines = true;
+    }
+  }
+  return std::max<Index>(
+      1, spans_machines ? std::ssize(on_first_host) : std::thread::hardware_concurrency());
+}
+
 /// Collective. Returns which links there were no ranks to measure.
 std::string measure_together(MachineModel& machine, World& world) {
   const Rank own = world.own_ranks().front();
   const std::vector<Words> hosts = world.all_gather(packed(std::string_view(host_name())));
-  const auto neighbours = std::count(hosts.begin(), hosts.end(), hosts[0]);
-  // A job that spans machines shows how many ranks each of them takes.
-  machine.cores = neighbours < std::ssize(hosts)
-                      ? neighbours * std::max<Index>(1, std::ssize(usable_cores()) / neighbours)
-                      : std::max<Index>(1, std::thread::hardware_concurrency());
+  machine.cores = count_cores(hosts, world.all_gather(usable_cores()));
   machine.memory = usable_memory();
   measure_memory(machine);
   std::string missing;

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <set>
@@ -55,8 +57,8 @@ std::vector<Sample> kernel_samples() {
       {"str(sum(uniform([4096, 4096])))", {{"draw_uniform", bytes}}},
       {"str(sum(normal([4096, 2048])))", {{"draw_normal", bytes}}},
       {large + "str(sum(x @ ones([2048, 1])))\nstr(sum(y @ ones([2048, 1])))", {{"gemm", bytes}}},
-      {square + "str(sum(x @ y))\nstr(sum(y @ x))", {{"gemm", flops}}},
-      {stored("[8192, 1024]") + "str(sum(x.T @ x))", {{"gemm_symmetric", flops}}},
+      {square + "str(sum(x @ y))", {{"gemm", flops}}},
+      {stored("[6144, 1024]") + "str(sum(x.T @ x))", {{"gemm_symmetric", flops}}},
       {stored("[2048, 2048]", "float32") + "str(sum(x @ y))", {{"gemm_float32", flops}}},
       {stored("[400, 400]", "int64") + "str(sum(x @ y))", {{"gemm_int64", flops}}},
       {square + "str(sum(cumulative_sum(x, axis=0)))", {{"scan", bytes}}},
@@ -109,18 +111,29 @@ void fit_new_kernels(MachineModel& machine, const std::vector<TimedWork>& timing
   }
 }
 
+/// Each figure is the median of three rounds, since other work disturbs a machine now and then.
 void run_samples(MachineModel& machine, const std::vector<Sample>& samples,
                  const job::Params& params = {}) {
   KernelTimer timer;
-  std::set<std::string_view> seen;
-  for (const Sample& sample : samples) {
-    job::run(sample.job, "calibration", {.params = params});
-    const std::vector<TimedWork> timings = timer.take_timings();
-    for (const Target& target : sample.targets) {
-      fit(machine, target, timings);
-      seen.insert(target.kernel);
+  std::array<MachineModel, 3> rounds{machine, machine, machine};
+  for (MachineModel& round : rounds) {
+    std::set<std::string_view> seen;
+    for (const Sample& sample : samples) {
+      job::run(sample.job, "calibration", {.params = params});
+      const std::vector<TimedWork> timings = timer.take_timings();
+      for (const Target& target : sample.targets) {
+        fit(round, target, timings);
+        seen.insert(target.kernel);
+      }
+      fit_new_kernels(round, timings, seen);
     }
-    fit_new_kernels(machine, timings, seen);
+  }
+  for (const auto table : {flops, bytes, elements}) {
+    for (const auto& [name, first] : rounds[0].*table) {
+      const auto [low, high] =
+          std::minmax((rounds[1].*table).at(name), (rounds[2].*table).at(name));
+      (machine.*table)[name] = std::clamp(first, low, high);
+    }
   }
 }
 

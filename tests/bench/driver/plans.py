@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 from driver.contest import Settings, require_close
-from driver.processes import ROOT, WORK, Command, Figures, on_ranks, output_of
+from driver.processes import ROOT, WORK, BenchmarkError, Command, Figures, on_ranks, output_of
 from driver.table import Row
 
 TEGULA = str(ROOT / "build/bin/tegula")
@@ -109,6 +110,16 @@ def jobs_to_predict(settings: Settings) -> dict[str, Command]:
     }
 
 
+def calibrate(launch: Launcher, machine: str) -> None:
+    Path(machine).unlink(missing_ok=True)
+    try:
+        output_of(launch([TEGULA, "doctor", "--calibrate", machine]))
+    except BenchmarkError:
+        # The doctor finds fault with a rank that is kept to one core, but still calibrates.
+        if not Path(machine).exists():
+            raise
+
+
 def predict(settings: Settings, place: str, ranks: int, launch: Launcher) -> Iterator[Row]:
     """Each round calibrates anew, since the machine's speed drifts."""
     machine = str(WORK / "machine.toml")
@@ -116,7 +127,7 @@ def predict(settings: Settings, place: str, ranks: int, launch: Launcher) -> Ite
     plans: dict[str, list[Figures]] = {name: [] for name in jobs}
     runs: dict[str, list[Figures]] = {name: [] for name in jobs}
     for _ in range(settings.repeats or settings.size(3, 1)):
-        output_of(launch([TEGULA, "doctor", "--calibrate", machine]))
+        calibrate(launch, machine)
         for name, job in jobs.items():
             plans[name].append(plan(ranks, machine, job))
             runs[name].append(run(launch, job))
