@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <charconv>
 #include <filesystem>
+#include <sstream>
 #include <utility>
 
 #include "api/standard_output.hpp"
@@ -116,6 +117,24 @@ std::string variable_for(const std::string& option) {
   return name;
 }
 
+bool is_on_path(const std::string& program) {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path == nullptr ? "" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (access((std::filesystem::path(folder) / program).c_str(), X_OK) == 0) return true;
+  }
+  return false;
+}
+
+/// A slip should show now, and not when the job leaves the queue. But a path may exist on the nodes
+/// alone, and a line of set-up may bring a program.
+void require_program(const BatchJob& job) {
+  const std::string& program = job.command.front();
+  if (program.ends_with(".tg")) refuse("tegula submit: a job runs with: -- run {}", program);
+  if (program.find('/') != std::string::npos || !job.setup.empty() || is_on_path(program)) return;
+  refuse("tegula submit: '{}' is neither a command of tegula's nor a program on PATH", program);
+}
+
 /// Becomes sbatch, with the script as its input. So no shell comes between, and no file is left.
 [[noreturn]] void run_sbatch(const BatchJob& job) {
   const std::string script = batch_script(job);
@@ -175,6 +194,7 @@ class SubmitCommand : public Command {
       job.environment.emplace_back(variable_for(name), text);
     }
     arrange_restarts(job, find_subcommand(job.command));
+    require_program(job);
     const std::vector<std::string> others = other_sbatch_flags(passed_on_.unknown_words);
     job.flags.insert(job.flags.end(), others.begin(), others.end());
 
@@ -195,7 +215,12 @@ class SubmitCommand : public Command {
       if (flag.is_count) read_count(*values_[i], flag.for_sbatch);
       flags.push_back(fmt::format("{}={}", flag.for_sbatch, *values_[i]));
     }
-    if (!values_[ranks] && !values_[ranks_per_node]) {
+    const auto counts_ranks = [](const std::string& word) {
+      return word.starts_with("--ntasks-per-");
+    };
+    const std::vector<std::string>& others = passed_on_.unknown_words;
+    if (!values_[ranks] && !values_[ranks_per_node] &&
+        std::none_of(others.begin(), others.end(), counts_ranks)) {
       flags.emplace_back("--ntasks-per-node=1");
       if (values_[nodes] && !values_[cores_per_rank]) flags.emplace_back("--exclusive");
     }

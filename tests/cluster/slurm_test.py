@@ -115,9 +115,10 @@ class Slurm(HostsTest):
         self.assertEqual(self.log(job), "")
 
     def test_the_early_signal_reaches_every_host_and_the_job_is_requeued(self):
-        # Slurm looks at time limits twice a minute.
-        flags = ["-N", 2, "--time", 10, "--signal-before", 575, "--requeue"]
-        job = self.submit(*flags, "--", "sh", "-c", STOPPER)
+        job = self.submit("-N", 2, "--time", 60, "--requeue", "--", "sh", "-c", STOPPER)
+        self.await_files("host1.ready", "host2.ready")
+        # Now the signal is due. Slurm looks at time limits twice a minute.
+        self.slurm("scontrol", "update", f"JobId={job}", "TimeLimit=5")
         self.assertIn("Restarts=1", self.finish(job))
         self.await_files("host1.told", "host2.told")
         self.assertEqual(self.log(job).count("again on host"), 2)
@@ -146,8 +147,10 @@ class Slurm(HostsTest):
         self.assert_resumes(lambda *words: self.submit("-N", 2, *command, *words))
 
     def test_a_signalled_job_resumes_under_srun(self):
-        command = ["--launcher", "srun", "--", "run", "--checkpoint", "saved"]
-        self.assert_resumes(lambda *words: self.submit("-N", 2, *command, *words))
+        # The restart has fewer tasks than sbatch wrote into the job's environment.
+        flags = ["-N", 2, "--launcher", "srun", "--setup", "unset SLURM_NTASKS SLURM_NPROCS"]
+        command = ["--", "run", "--checkpoint", "saved"]
+        self.assert_resumes(lambda *words: self.submit(*flags, *command, *words))
 
     def test_the_scripts_to_copy_run_and_resume(self):
         def sbatch(script, *words):

@@ -54,6 +54,8 @@ class Scripts(HostsTest):
         job = ["--", "run", "job.tg"]
         requests = {
             "give the command after --": ["-N", 2],
+            "'rnu' is neither": ["--", "rnu", "job.tg"],
+            "-- run job.tg": ["--", "job.tg"],
             "'extra' is no flag": ["extra", *job],
             "--time: '1h'": ["--time", "1h", *job],
             "--time: '1:2:3:4'": ["--time", "1:2:3:4", *job],
