@@ -2,6 +2,10 @@
 
 #include <blis.h>
 
+#include <array>
+
+#include "kernels/cpu/box_copy.hpp"
+
 namespace tegula::blas {
 namespace {
 
@@ -77,21 +81,14 @@ void trmm(Side side, Triangle triangle, Diagonal diagonal, Number<T> alpha, View
 
 template <class T>
 void copy(View<T> from, View<T> to) {
-  // In blocks, so that a transposing copy stays in the cache.
-  constexpr Index block = 16;
+  if (to.empty()) return;
   if (to.column_stride != 1) {
     from = from.transposed();
     to = to.transposed();
   }
-  const Index width = from.column_stride == 1 ? to.columns : block;
-  for (Index top = 0; top < to.rows; top += block) {
-    for (Index first = 0; first < to.columns; first += width) {
-      const Index end = std::min(first + width, to.columns);
-      for (Index row = top; row < std::min(top + block, to.rows); ++row) {
-        for (Index column = first; column < end; ++column) to(row, column) = from(row, column);
-      }
-    }
-  }
+  copy_box(reinterpret_cast<std::byte*>(to.data), std::array{to.row_stride, to.column_stride},
+           reinterpret_cast<std::byte*>(from.data), std::array{from.row_stride, from.column_stride},
+           std::array{to.rows, to.columns}, sizeof(T));
 }
 
 #define TEGULA_INSTANTIATE_BLAS(T)                                   \
