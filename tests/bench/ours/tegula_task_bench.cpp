@@ -1,10 +1,12 @@
-// Task Bench through Tegula: a node for each step, with a tile for each column. Argument: PATTERN.
+// Task Bench through Tegula: a node for each step, with a tile for each column.
+// Arguments: PATTERN, and then `replay` to run it as a compiled function.
 
 #include <tegula/session.hpp>
 
 #include "common/task_bench.hpp"
 #include "graph/build.hpp"
 #include "graph/task_builder.hpp"
+#include "ops/compiled_function.hpp"
 
 namespace bench {
 namespace {
@@ -24,8 +26,9 @@ struct GridTask {
 void run_grid_task(const GridTask& task, const KernelCall& call) {
   boost::container::small_vector<Edge, 8> inputs;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) inputs.push_back(*call.input<Edge>(i));
-  *call.output<Edge>() =
-      task.graph.run_task(task.step, task.column, {inputs.data(), inputs.size()});
+  // A replayed task serves many steps, and learns from its first input which one this is.
+  const Index step = inputs.empty() ? task.step : inputs[0].step + 1;
+  *call.output<Edge>() = task.graph.run_task(step, task.column, {inputs.data(), inputs.size()});
 }
 
 Tile tile_step(TaskBuilder& tasks, Index column) {
@@ -69,8 +72,25 @@ void run_graph(const TaskGraph& graph) {
   synchronize();
 }
 
-double time_graph(const TaskGraph& graph) {
-  const double seconds = seconds_of([&] { run_graph(graph); });
+/// For a pattern that is the same at every step. The time includes compiling and planning.
+void replay_graph(const TaskGraph& graph) {
+  constexpr Index steps_per_run = 64;
+  const auto advance = [&graph](Tensor last, Index steps) {
+    for (Index step = 0; step < steps; ++step) last = make_node(step_at(graph, 1), std::move(last));
+    return last;
+  };
+  Tensor last = advance(make_node(step_at(graph, 0)), (graph.steps - 1) % steps_per_run);
+  const CompiledFunction function({{last.dtype(), grid_of(last)}}, [&](std::vector<Tensor> inputs) {
+    return std::vector{advance(std::move(inputs[0]), steps_per_run)};
+  });
+  for (Index run = 0; run < (graph.steps - 1) / steps_per_run; ++run) {
+    last = function.run({std::move(last)}).outputs[0];
+  }
+  synchronize();
+}
+
+double time_graph(const TaskGraph& graph, bool replay) {
+  const double seconds = seconds_of([&] { replay ? replay_graph(graph) : run_graph(graph); });
   synchronize();  // Keeps the freeing of this graph out of the next one's time.
   return seconds;
 }
@@ -78,7 +98,11 @@ double time_graph(const TaskGraph& graph) {
 void program(const Arguments& arguments) {
   Sweep sweep(pattern_named(arguments.at(0)));
   Session session({.threads = 1});
-  if (rank() == 0) report("seconds", sweep.find_metg(time_graph));
+  const bool replay = arguments.size() > 1;
+  if (rank() == 0) {
+    report("seconds",
+           sweep.find_metg([replay](const TaskGraph& graph) { return time_graph(graph, replay); }));
+  }
   session.finish();
   sweep.check();
 }
