@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "graph/trace.hpp"
+#include "passes/tiled_value.hpp"
+
 namespace tegula {
 
 Goal& Agenda::add(Demand demand) {
@@ -11,7 +14,15 @@ Goal& Agenda::add(Demand demand) {
 void Agenda::open(Goal& goal, TiledValue* value) {
   goal.value = value;
   goal.is_tiled = value == nullptr;
+  goal.is_of_run = value != nullptr && value->how->op == &run_op();
   if (value != nullptr) to_tile_.push(goal);
+}
+
+Goal* Agenda::first_to_tile_for(ValueId value) {
+  const auto found = std::find_if(goals_.begin(), goals_.end(), [value](const Goal& goal) {
+    return goal.value != nullptr && goal.demand.value == value;
+  });
+  return found == goals_.end() ? nullptr : &*found;
 }
 
 void Agenda::finish_tiling(Goal& goal) {
@@ -34,6 +45,12 @@ void Agenda::settle_if_finished(Goal& goal) {
 
 void Agenda::fail(Goal& goal, const FailurePtr& failure) {
   if (!goal.failure) goal.failure = failure;
+}
+
+void Agenda::fail_all_for(ValueId value, const FailurePtr& failure) {
+  for (Goal& goal : goals_) {
+    if (goal.demand.value == value) fail(goal, failure);
+  }
 }
 
 Goal* Agenda::await(const Outcome& outcome) {

@@ -23,6 +23,8 @@ struct Goal {
   Index unfinished_tasks = 0;
   /// An earlier goal made some of its tiles, so it is not done before that one is.
   bool waits_its_turn = false;
+  /// Its value is a run of a compiled function.
+  bool is_of_run = false;
   bool awaited = false;
   bool cancelled = false;
   FailurePtr failure{};
@@ -42,9 +44,12 @@ class Agenda {
   void open(Goal& goal, TiledValue* value);
   /// The most important goal with tiles left; null if there is none.
   Goal* next_to_tile() const { return to_tile_.empty() ? nullptr : &to_tile_.top(); }
+  /// The oldest goal for `value` that is being tiled; null if there is none.
+  Goal* first_to_tile_for(ValueId value);
   void finish_tiling(Goal& goal);
   void finish_task(Goal& goal);
   void fail(Goal& goal, const FailurePtr& failure);
+  void fail_all_for(ValueId value, const FailurePtr& failure);
   /// The goal that `outcome` belongs to, now awaited; null if it is over or makes no value.
   Goal* await(const Outcome& outcome);
   void cancel_all(const FailurePtr& cancellation);

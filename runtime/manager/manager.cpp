@@ -139,6 +139,13 @@ void Manager::take(const TaskRequest& task, std::span<Tile> outputs) {
   count_as_sent(open);
 }
 
+void Manager::on_behalf_of(ValueId run, const std::function<void()>& start) {
+  Goal* own = agenda_.first_to_tile_for(run);
+  Goal* outer = std::exchange(goal_being_tiled_, own != nullptr ? own : goal_being_tiled_);
+  start();
+  goal_being_tiled_ = outer;
+}
+
 bool Manager::launch(const RunRequest& request, Tiles& blocks) {
   InstalledPlan* installed = launcher_.plan_for(request.run.how, observer_ != nullptr);
   if (installed == nullptr) return false;
@@ -213,6 +220,11 @@ bool Manager::try_to_fail(const FailedTask& failed) {
     failure = known.failure;
   }
   tiler_.fail(task.value, failure);
+  if (task.goal->is_of_run && !task.goal->failure) {
+    // Whoever asks how the run ended, now or later, hears of it.
+    tiler_.fail(*task.goal->demand.value, failure);
+    agenda_.fail_all_for(*task.goal->demand.value, failure);
+  }
   agenda_.fail(*task.goal, failure);
   finish(ticket);
   return true;

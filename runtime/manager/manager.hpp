@@ -87,6 +87,7 @@ class Manager final : TaskSink {
   Rank owner_of(const Grid& grid, Index tile) const override;
 
   RankLayout layout_of(const Grid& grid) const override { return writer_.layout_of(grid); }
+  void on_behalf_of(ValueId run, const std::function<void()>& start) override;
   bool launch(const RunRequest& request, Tiles& blocks) override;
   Tile borrow(const Tile& block, Index tile) override { return launcher_.borrow(block, tile); }
 

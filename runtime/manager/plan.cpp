@@ -160,6 +160,7 @@ class PlanMaker final : TaskSink {
     return writer_.owner_of(grid, tile);
   }
   RankLayout layout_of(const Grid& grid) const override { return writer_.layout_of(grid); }
+  void on_behalf_of(ValueId /*run*/, const std::function<void()>& start) override { start(); }
   bool launch(const RunRequest& /*run*/, Tiles& /*blocks*/) override { return false; }
 
   Tile borrow(const Tile& lender, Index tile) override {

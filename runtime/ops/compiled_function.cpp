@@ -5,6 +5,7 @@
 #include <tegula/manipulation.hpp>
 
 #include "base/fail.hpp"
+#include "graph/call.hpp"
 #include "graph/graph.hpp"
 #include "graph/tracer.hpp"
 #include "graph/window_cut.hpp"
@@ -88,6 +89,8 @@ const std::vector<ValueType>& CompiledFunction::output_types() const {
   return state_->output_types;
 }
 
+const Trace& CompiledFunction::trace() const { return trace_of(*state_->steps.run); }
+
 CompiledFunction::Run CompiledFunction::run(std::vector<Tensor> inputs) const {
   const State& state = *state_;
   Graph& graph = Graph::current();
@@ -104,6 +107,12 @@ CompiledFunction::Run CompiledFunction::run(std::vector<Tensor> inputs) const {
       refuse("run: input {} is {} of shape {}, but the function takes {} of shape {}", i,
              name_of(input.dtype()), to_string(input.shape()), name_of(type.dtype),
              to_string(type.grid.shape()));
+    }
+    if (is_tracked(input)) {
+      refuse(
+          "run: input {} is tracked, but no gradient goes through a run; use apply, or "
+          "stop_gradient",
+          i);
     }
     if (input.tile_shape() != type.grid.tile()) input = retile(std::move(input), type.grid.tile());
     nodes.push_back(TensorAccess::take(std::move(input)));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/submission.hpp"
+#include "graph/trace.hpp"
 
 namespace tegula {
 
@@ -29,19 +30,23 @@ class CompiledFunction {
  public:
   using Body = std::function<std::vector<Tensor>(std::vector<Tensor>)>;
 
-  /// Calls `body` once, on stand-ins, and computes nothing. A read or an effect inside it is refused.
-  /// A tensor from outside that it uses is kept as a constant.
+  /// Calls `body` once, on stand-ins, and computes nothing. A read or an effect inside it is
+  /// refused. A tensor from outside that it uses is kept as a constant.
   CompiledFunction(std::vector<ValueType> inputs, const Body& body, CompileSettings settings = {});
 
   const std::vector<ValueType>& input_types() const;
   const std::vector<ValueType>& output_types() const;
+
+  /// What runs, after the passes.
+  const Trace& trace() const;
 
   struct Run {
     std::vector<Tensor> outputs;
     /// Stands for the whole run, and has no elements: demand it to learn when and how the run ends.
     Tensor end;
   };
-  /// Adds one run to the graph, like any op. An input with other cuts is cut anew.
+  /// Adds one run to the graph, like any op. An input with other cuts is cut anew, and a tracked
+  /// one is refused.
   Run run(std::vector<Tensor> inputs) const;
 
  private:

@@ -39,6 +39,8 @@ class TaskSink {
   virtual Rank owner_of(const Grid& grid, Index tile) const = 0;
   virtual RankLayout layout_of(const Grid& grid) const = 0;
 
+  /// Calls `start`, and counts the tasks that it emits as those of the run, whoever asked for it.
+  virtual void on_behalf_of(ValueId run, const std::function<void()>& start) = 0;
   /// Takes a whole run, and gives a block for each of its outputs. False if it is to be tiled.
   virtual bool launch(const RunRequest& run, Tiles& blocks) = 0;
   /// One tile of such a block.

@@ -17,7 +17,8 @@ void Tiler::start_run_of(TiledValue& result) {
   // Its results let go of the run while it starts.
   TiledValue& run = *result.inputs[0];
   ++run.demands;
-  const FailurePtr failure = make(run, 0);
+  FailurePtr failure;
+  sink_.on_behalf_of(run.id, [&] { failure = make(run, 0); });
   end_demand(run);
   if (failure) throw RuleStopped{failure};
 }

@@ -147,6 +147,24 @@ TEST(Replay, NamesTheOpThatFailedAndGoesOn) {
   }
 }
 
+TEST(Replay, TellsTheEndOfARunItsFailureEvenIfAReaderStartedIt) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const Simulation simulation({.ranks = 3, .look_ahead = 8, .tile = 2, .seed = seed});
+    const auto body = [](const Tensors& in) { return Tensors{in[0] + 1, take(ones({5}), in[0])}; };
+    const auto function = compiled({arange(4)}, body, {.replay = seed % 2 == 0});
+    CompiledFunction::Run run = function.run({arange(4) * 2});
+    auto reader = run.outputs[0].to_vector_async<Index>();
+    const auto end = Graph::current().demand(TensorAccess::take(std::move(run.end)));
+    try {
+      reader.get();
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), HasSubstr("take"));
+    }
+    EXPECT_THAT(error_of([&] { detail::wait_for(*end); }), HasSubstr("take"));
+    EXPECT_NE(end->failure(), nullptr);
+  }
+}
+
 TEST(Replay, KeepsFinishedResultsWhenLaterRunsAreCancelled) {
   const Session session({.threads = 1, .tile = 2, .local_ranks = 2});
   const auto function =
