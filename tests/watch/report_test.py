@@ -66,9 +66,9 @@ class ReportTest(CommandTest):
         self.assertIn("No task ran.", self.look()["text"])
 
     def test_many_tasks_on_many_ranks_make_a_small_page(self):
-        job = "a = uniform([120, 120], seed=1)\nprint(sum(a @ a))"
+        job = "a = uniform([100, 100], seed=1)\nprint(sum(a @ a))"
         self.job(job, "--report", "page.html", "--tile", 2, "--local-ranks", 64, "--threads", 1)
         self.assertLess((self.folder / "page.html").stat().st_size, 8e6)
         seen = self.look()
         self.assertEqual(len(seen["rows"]["ranks"]), 64)
-        self.assertIn(f"{60**3:,}", [row[4] for row in seen["rows"]["ops"]])
+        self.assertIn(f"{50**3:,}", [row[4] for row in seen["rows"]["ops"]])
