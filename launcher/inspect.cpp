@@ -49,6 +49,7 @@ std::string describe(const exec::Signature& signature, const std::vector<Port>& 
 std::string describe_package(const std::string& path) {
   const exec::Manifest manifest = exec::open_package(path).manifest;
   Lines specialisations;
+  specialisations.reserve(manifest.specialisations.size());
   for (const std::vector<TensorType>& inputs : manifest.specialisations) {
     specialisations.push_back(exec::types_text(inputs));
   }

@@ -37,7 +37,7 @@ void ArrayWriter::append(Tensor x) {
   while (under_way_.size() >= most_pieces || bytes_under_way_ + bytes > 2 * largest_piece) {
     write_oldest();
   }
-  auto room = std::make_shared<std::vector<std::byte>>(static_cast<std::size_t>(bytes));
+  const auto room = std::make_shared<std::vector<std::byte>>(static_cast<std::size_t>(bytes));
   Tensor delivery = deliver(std::move(x), {room, room->data()});
   under_way_.push_back({room, Graph::current().demand(TensorAccess::take(std::move(delivery)))});
   bytes_under_way_ += bytes;
@@ -62,6 +62,7 @@ void ArrayWriter::finish() {
 void write_safetensors(const std::string& path, std::string_view name,
                        const NamedTensors& tensors) {
   std::vector<io::NamedArray> arrays;
+  arrays.reserve(tensors.size());
   for (const auto& [key, x] : tensors) arrays.push_back({key, x.dtype(), x.shape()});
   const std::string header = io::safetensors_header(arrays);
   io::File::for_writing(path, name).write(0, header.data(), std::ssize(header));

@@ -73,6 +73,7 @@ RunFuture CommandBuffer::commit(const CompletionHandler& on_completion) {
   std::vector<Tensor> results;
   for (Encoded& encoded : runs) {
     std::vector<Tensor> inputs;
+    inputs.reserve(encoded.inputs.size());
     // Values are let go of at once, so that those which nobody holds need not last.
     for (const BufferValue& input : std::exchange(encoded.inputs, {})) {
       inputs.push_back(input.tensor());

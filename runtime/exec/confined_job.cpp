@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "exec/compilation.hpp"
+#include "exec/seeds.hpp"
 #include "exec/syntax_walk.hpp"
 #include "graph/build.hpp"
 #include "job/builtins.hpp"
@@ -62,7 +63,7 @@ Substitutes gather_substitutes() {
   const Function& load = job::table_function("load");
   for (const Function& function : all_functions()) {
     if (function.family == load.family) substitute(function, refuse_effect);
-    if (find_parameter(function, "seed") != nullptr) substitute(function, call_seeded);
+    if (draws_seeds(function)) substitute(function, call_seeded);
   }
   substitute(load, load_constant);
   substitute(*job::find_builtin("print"), print_nothing);

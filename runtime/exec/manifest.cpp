@@ -50,6 +50,7 @@ int small_whole_in(const Json& number) {
 template <class Item>
 std::vector<Item> list_in(const Json& list, Item (*read)(const Json&)) {
   std::vector<Item> items;
+  items.reserve(list.size());
   for (const Json& item : list.get_ref<const Json::array_t&>()) items.push_back(read(item));
   return items;
 }

@@ -21,7 +21,7 @@ std::vector<Expression*> open_seeds(Statement& statement) {
   std::vector<Expression*> seeds;
   for (Expression& side : statement.expressions) {
     for_each_part(side, [&seeds](Expression& call) {
-      if (call.function == nullptr || find_parameter(*call.function, "seed") == nullptr) return;
+      if (call.function == nullptr || !draws_seeds(*call.function)) return;
       if (argument_for(call, "seed") == nullptr) {
         call.keywords.emplace_back("seed");
         call.operands.push_back(job::constant_at(call.position, None{}));
@@ -90,6 +90,11 @@ void fix_seeds(job::Program& program) {
   for (Statement& statement : statements) {
     for (Expression* seed : open_seeds(statement)) seed->constant = next++;
   }
+}
+
+bool draws_seeds(const Function& function) {
+  const Parameter* seed = find_parameter(function, "seed");
+  return seed != nullptr && seed->fallback && seed->fallback->as<None>() != nullptr;
 }
 
 bool is_automatic_seed(const Dynamic& number) {

@@ -8,6 +8,9 @@ namespace tegula::exec {
 /// loops or branches decide that, the job gets a variable that counts them.
 void fix_seeds(job::Program& program);
 
+/// Whether a call that gives no seed takes the next of the session's counter.
+bool draws_seeds(const Function& function);
+
 /// Whether the session's counter could have given this seed.
 bool is_automatic_seed(const Dynamic& number);
 

@@ -107,7 +107,6 @@ class Surveyor {
   void vary() {
     for (std::size_t round = 0; round < varied_lengths.size() && !groups_.empty(); ++round) {
       Lengths lengths = base_;
-      bool suits = false;
       const auto chosen = [&](std::size_t g) {
         return varied_lengths[(round + g) % varied_lengths.size()] +
                static_cast<Index>(g / varied_lengths.size());
@@ -115,9 +114,9 @@ class Surveyor {
       for (std::size_t g = 0; g < groups_.size(); ++g) {
         lengths = with(std::move(lengths), groups_[g], chosen(g));
       }
-      suits = try_lengths(lengths);
+      if (try_lengths(lengths)) continue;
       // Each on its own, so that one which is particular does not hold the others to multiples.
-      for (std::size_t g = 0; g < groups_.size() && !suits; ++g) {
+      for (std::size_t g = 0; g < groups_.size(); ++g) {
         if (groups_.size() > 1 && try_lengths(with(base_, groups_[g], chosen(g)))) continue;
         try_lengths(with(base_, groups_[g], chosen(g) * base_of(groups_[g])));
       }
@@ -177,10 +176,11 @@ class Surveyor {
   void merge(Recording& other) {
     const auto refuse_call = [&](std::size_t i, std::string_view problem) {
       const auto& calls = i < first().calls.size() ? first().calls : other.calls;
-      refuse("compile: call {} of the function, {}, {} when the free dimensions are {} and not {}; "
-             "fix their lengths, or write the function as a job",
-             i + 1, calls[i].name, problem, fmt::join(other.findings.lengths, ", "),
-             fmt::join(base_, ", "));
+      refuse(
+          "compile: call {} of the function, {}, {} when the free dimensions are {} and not {}; "
+          "fix their lengths, or write the function as a job",
+          i + 1, calls[i].name, problem, fmt::join(other.findings.lengths, ", "),
+          fmt::join(base_, ", "));
     };
     for (std::size_t i = 0; i < std::max(first().calls.size(), other.calls.size()); ++i) {
       if (i >= first().calls.size() || i >= other.calls.size() ||

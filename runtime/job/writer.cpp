@@ -91,6 +91,7 @@ class ExpressionWriter {
  private:
   std::vector<std::string> write_each(std::span<const Expression> expressions) const {
     std::vector<std::string> texts;
+    texts.reserve(expressions.size());
     for (const Expression& expression : expressions) texts.push_back(write(expression));
     return texts;
   }
@@ -228,8 +229,12 @@ class ExpressionWriter {
 void append_block(const Block& block, std::size_t depth, std::string& out);
 
 void append_statement(const Statement& statement, std::size_t depth, std::string& out) {
-  const auto side = [&](std::size_t i) { return ExpressionWriter().write(statement.expressions[i]); };
-  const auto line = [&](const std::string& text) { out += std::string(4 * depth, ' ') + text + '\n'; };
+  const auto side = [&](std::size_t i) {
+    return ExpressionWriter().write(statement.expressions[i]);
+  };
+  const auto line = [&](const std::string& text) {
+    out += std::string(4 * depth, ' ') + text + '\n';
+  };
   const auto suite = [&](const std::string& head, std::size_t block) {
     line(head + ":");
     append_block(statement.blocks[block], depth + 1, out);

@@ -43,6 +43,7 @@ std::vector<Tensor> inputs(Index rows) {
 
 Bits bits_of(const std::vector<Tensor>& tensors) {
   Bits bits;
+  bits.reserve(tensors.size());
   for (const Tensor& x : tensors) bits.push_back(x.to_bytes());
   return bits;
 }
