@@ -64,7 +64,8 @@ std::vector<Sample> kernel_samples() {
       {square + "str(sum(cumulative_sum(x, axis=0)))", {{"scan", bytes}}},
       {"str(sum(sort(uniform([2097152]))))", {{"sort_runs", flops}, {"merge_runs", bytes}}},
       {large + "str(sum(concat([x[1:], y])))", {{"copy_pieces", bytes}}},
-      {"str(sum(cholesky(uniform([3072, 3072]) + 3072 * eye(3072))))", {}},
+      // Large enough for the tiles that large matrices get.
+      {"str(sum(cholesky(uniform([3584, 3584]) + 3584 * eye(3584))))", {}},
       {"str(sum(lu(uniform([2048, 2048]))[2]))", {}},
       {"str(sum(qr(uniform([2048, 1536]))[1]))", {}},
       {"str(sum(eigh(uniform([768, 768]))[1]))", {}}};
