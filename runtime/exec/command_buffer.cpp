@@ -69,7 +69,7 @@ RunFuture CommandBuffer::commit(const CompletionHandler& on_completion) {
   if (runs_.empty()) refuse("commit: no run has been encoded");
   exec::require_no_compilation("commit");
   std::vector<Encoded> runs = std::exchange(runs_, {});
-  exec::Launch launch(false);
+  exec::Launch launch(runs.size());
   std::vector<Tensor> results;
   for (Encoded& encoded : runs) {
     std::vector<Tensor> inputs;

@@ -49,8 +49,7 @@ void require_valid(const ExecutableOptions& options);
 /// Runs that start together, and change their variables together or not at all.
 class Launch {
  public:
-  /// `is_awaited`: there is one run, and only the thread that waits for it asks how it has ended.
-  explicit Launch(bool is_awaited) : is_awaited_(is_awaited) {}
+  explicit Launch(std::size_t runs) : runs_(runs) {}
 
   /// Adds a run to the graph, and gives its targets. `definition` must outlive `start`.
   std::vector<Tensor> add(const Definition& definition, const Specialisation& specialisation,
@@ -67,7 +66,7 @@ class Launch {
   std::vector<Change> changes_;
   std::vector<Tensor> ends_;
   Ending::Programs programs_;
-  bool is_awaited_;
+  std::size_t runs_;
 };
 
 }  // namespace exec

@@ -22,10 +22,9 @@ std::vector<Tensor> Launch::add(const Definition& definition, const Specialisati
   for (const Variable& slot : definition.variables) {
     const Change* change = change_of(slot);
     inputs.push_back(change != nullptr ? change->value : VariableAccess::latest(slot));
-    is_awaited_ = is_awaited_ && VariableAccess::is_sure(slot);
   }
   CompiledFunction::Run run = specialisation.function.run(std::move(inputs));
-  Tensor end = is_awaited_ ? std::move(run.end) : witness(run.outputs);
+  Tensor end = runs_ == 1 ? std::move(run.end) : witness(run.outputs);
   const std::size_t targets = definition.signature.targets.size();
   changes_.reserve(specialisation.updated.size());
   for (std::size_t i = 0; i < specialisation.updated.size(); ++i) {
@@ -41,7 +40,7 @@ std::vector<Tensor> Launch::add(const Definition& definition, const Specialisati
 }
 
 std::shared_ptr<Ending> Launch::start() {
-  Tensor end = ends_.size() == 1 ? std::move(ends_.front()) : witness(ends_);
+  Tensor end = runs_ == 1 ? std::move(ends_.front()) : witness(ends_);
   ends_.clear();
   auto ending = std::make_shared<Ending>(
       Graph::current().demand(TensorAccess::take(std::move(end))), std::move(programs_));
@@ -72,13 +71,12 @@ void require_fitting_results(const exec::Definition& definition, const CompiledF
 
 /// A run that is under way.
 struct Started {
-  Started(ExecutableAccess::State& state, std::vector<Tensor> inputs, const RunOptions& options,
-          bool waits) {
+  Started(ExecutableAccess::State& state, std::vector<Tensor> inputs, const RunOptions& options) {
     const auto specialisation = state.specialisation_for(inputs, options.options);
     if (!options.results.empty()) {
       require_fitting_results(state.definition, specialisation->function, options.results);
     }
-    exec::Launch launch(waits && !options.on_completion);
+    exec::Launch launch(1);
     results = launch.add(state.definition, *specialisation, std::move(inputs));
     ending = launch.start();
     if (options.on_completion) handled = state.notifier.add(ending, options.on_completion);
@@ -109,7 +107,7 @@ std::vector<Tensor> Executable::run(std::vector<Tensor> inputs, const RunOptions
   State& state = ExecutableAccess::state(*this);
   const bool waits =
       options.options.synchronize_results.value_or(*state.options.synchronize_results);
-  Started started(state, std::move(inputs), options, waits);
+  Started started(state, std::move(inputs), options);
   if (waits) {
     try {
       wait_for(*started.ending, started.handled);
@@ -125,7 +123,7 @@ std::vector<Tensor> Executable::run(std::vector<Tensor> inputs, const RunOptions
 }
 
 RunFuture Executable::run_async(std::vector<Tensor> inputs, const RunOptions& options) const {
-  Started started(ExecutableAccess::state(*this), std::move(inputs), options, false);
+  Started started(ExecutableAccess::state(*this), std::move(inputs), options);
   started.give_results(options.results);
   return ExecutableAccess::future(std::move(started.ending), std::move(started.results),
                                   std::move(started.handled));

@@ -72,8 +72,6 @@ void VariableAccess::tidy(const Variable& slot) {
   while (!unsure.empty() && unsure.back().ending->has_failed()) unsure.pop_back();
 }
 
-bool VariableAccess::is_sure(const Variable& slot) { return slot.slot_->unsure.empty(); }
-
 Tensor VariableAccess::latest(const Variable& slot) {
   tidy(slot);
   const Variable::Slot& held = *slot.slot_;

@@ -12,8 +12,6 @@ struct VariableAccess {
   static bool same(const Variable& a, const Variable& b) { return a.slot_ == b.slot_; }
   /// The value, even while something is being compiled.
   static Tensor latest(const Variable& slot);
-  /// Whether that came from no run that is still under way.
-  static bool is_sure(const Variable& slot);
   /// Makes `value` the latest. The one before is kept until `ending` has turned out well.
   static void advance(const Variable& slot, Tensor value, std::shared_ptr<exec::Ending> ending);
   /// Lets go of the values that runs have failed to make, or have replaced for good.
