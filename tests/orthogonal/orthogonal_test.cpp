@@ -47,7 +47,7 @@ TEST_F(Orthogonal, RepeatedValuesLeaveGradientsFinite) {
 }
 
 TEST_F(Orthogonal, ACompiledFunctionGivesTheSameBitsAtAnyRankOfItsInput) {
-  const auto body = [](std::vector<Tensor> in) {
+  const auto body = [](const std::vector<Tensor>& in) {
     const auto [q, r] = qr(in[0]);
     const auto [u, s, vh] = svd(in[0], {.full_matrices = false});
     return std::vector{q, r, u, s, vh, eigh(r).eigenvectors, lstsq(in[0], arange(40))};

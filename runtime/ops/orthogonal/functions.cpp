@@ -153,7 +153,7 @@ Tensor least_squares_in_tiles(Tensor a, Tensor b, double cutoff) {
   // The R factor of [A b] has Qᵀ·b beside A's. To factor a few sides too saves keeping reflectors.
   const Index both = n + b.shape(1);
   const Index factored = b.shape(1) <= 8 + n / 8 ? both : n;
-  Tensor r = tiled_qr(concat(tensors(std::move(a), std::move(b)), {1}), factored, 0)[0];
+  Tensor r = tiled_qr(std::move(a), factored, 0, std::move(b))[0];
   r = slice(std::move(r), {{0, n}});
   Tensor square = columns_of(r, 0, n);
   return tiled_least_norm(std::move(square), columns_of(std::move(r), n, both), cutoff);

@@ -40,7 +40,7 @@ class QrTiler {
         shop_{tasks, tasks.operand(0).dtype, qr_.ranks},
         bundle_(bundle),
         grid_(tasks.operand(0).grid),
-        columns_(grid_.shape()[1], grid_.tile()[1]),
+        columns_(bundle.parts()[0].grid.shape()[1], bundle.parts()[0].grid.tile()[1]),
         r_rows_(bundle.parts()[0].grid.shape()[0], bundle.parts()[0].grid.tile()[0]),
         wants_q_(bundle.parts().size() > 1) {}
 
@@ -78,13 +78,41 @@ class QrTiler {
     const Index end =
         leaf + 1 == qr_.leaves ? grid_.shape()[0] : grid_.start(0, first + qr_.leaf_tiles);
     Stage stage{{end - grid_.start(0, first), grid_.tile()[0]}, home_for(leaf), {leaf, leaf + 1}};
-    TileMatrix a(shop_, stage.rows, columns_, stage.home);
-    for (Index j = 0; j < columns_.count(); ++j) {
+    TileMatrix a = read_rows(0, first, stage);
+    if (shop_.tasks.operand_count() > 1) a = side_by_side(a, read_rows(1, first, stage), stage);
+    return factor(std::move(stage), a);
+  }
+
+  TileMatrix read_rows(std::size_t operand, Index first, const Stage& stage) const {
+    const Grid& grid = shop_.tasks.operand(operand).grid;
+    TileMatrix a(shop_, stage.rows, {grid.shape()[1], grid.tile()[1]}, stage.home);
+    for (Index j = 0; j < a.columns().count(); ++j) {
       for (Index i = 0; i < stage.rows.count(); ++i) {
-        a.at(i, j) = shop_.tasks.input(0, grid_.index_of({first + i, j}));
+        a.at(i, j) = shop_.tasks.input(operand, grid.index_of({first + i, j}));
       }
     }
-    return factor(std::move(stage), a);
+    return a;
+  }
+
+  /// Unlike `concat`, this leaves a leaf's rows on the rank that has them. It uses `left` up.
+  TileMatrix side_by_side(TileMatrix& left, const TileMatrix& right, const Stage& stage) const {
+    TileMatrix both(shop_, stage.rows, columns_, stage.home);
+    const Index seam = left.columns().length();
+    for (Index j = 0; j < columns_.count(); ++j) {
+      const Range columns = columns_[j];
+      const Index split = std::clamp(seam, columns.first, columns.end);
+      for (Index i = 0; i < stage.rows.count(); ++i) {
+        const Range rows = stage.rows[i];
+        BlockTask task(shop_);
+        const Frame tile = task.fresh(rows.length(), columns.length());
+        left.copy_to(task, tile, rows, {columns.first, split});
+        right.copy_to(task, tile.part(0, split - columns.first, tile.rows, columns.end - split),
+                      rows, {split - seam, columns.end - seam});
+        both.at(i, j) = task.run(both.site(i, j)).tile;
+      }
+      left.drop_before(std::min(columns.end, seam));
+    }
+    return both;
   }
 
   /// A stage of a tree that is one tile wide is a few tiles, and stays on one rank.
@@ -212,15 +240,14 @@ Tile tile_qr(TaskBuilder& tasks, Index tile) {
 const Op qr_op{"qr", OpKind::compute, tile_qr};
 
 /// Tall tiles: a reflector then meets each in one task, which works in place.
-Shape choose_working_tile(const Tensor& a, Index rank, bool may_be_tree) {
+Shape choose_working_tile(const Tensor& a, Index columns, Index rank, bool may_be_tree) {
   if (const std::optional<Index> side = tile_option()) return {*side, *side};
   constexpr Index widest_leaf = 1024;
   const Index rows = a.shape(0);
-  const Index columns = a.shape(1);
   if (may_be_tree && columns <= widest_leaf && rows >= 3 * rank) {
-    const Index usual = default_grid(a.shape()).tile()[0];
+    const Index usual = default_grid({rows, columns}).tile()[0];
     const Shape& own = a.tile_shape();
-    const bool is_fine = own[1] == columns && own[0] >= usual / 2 && own[0] <= usual + usual / 2;
+    const bool is_fine = own[1] == a.shape(1) && own[0] >= usual / 2 && own[0] <= usual + usual / 2;
     return {std::max(is_fine ? own[0] : usual, 2 * rank), columns};
   }
   // One panel wide, so that the next panel waits for the least work; wider if there are many.
@@ -232,22 +259,25 @@ Shape choose_working_tile(const Tensor& a, Index rank, bool may_be_tree) {
 
 }  // namespace
 
-std::vector<Tensor> tiled_qr(Tensor a, Index factored, Index q_columns) {
+std::vector<Tensor> tiled_qr(Tensor a, Index factored, Index q_columns, Tensor beside) {
+  const Index columns = a.shape(1) + (beside.has_value() ? beside.shape(1) : 0);
   const Index rows = a.shape(0);
   const Index rank = std::min(rows, factored);
   const bool may_be_tree = q_columns <= rank;
-  const Grid grid(a.shape(), choose_working_tile(a, rank, may_be_tree));
+  const Grid grid({rows, columns}, choose_working_tile(a, columns, rank, may_be_tree));
   const Shape& tile = grid.tile();
   // A leaf has at least twice R's rows, but for the last, which has at least as many as R.
   const Index leaf_tiles = ceil_div(2 * rank, tile[0]);
   const Qr qr{session_ranks(), leaf_tiles,
               may_be_tree ? (rows - rank) / (leaf_tiles * tile[0]) + 1 : 1};
-  std::vector<Part> parts{{a.dtype(), {{rank, a.shape(1)}, tile}}};
+  std::vector<Part> parts{{a.dtype(), {{rank, columns}, tile}}};
   if (q_columns > 0) {
     const Index width = q_columns > rank ? tile_option().value_or(widest_panel) : tile[1];
     parts.push_back({a.dtype(), {{rows, q_columns}, {tile[0], width}}});
   }
-  return make_bundle(qr_op, parts[0].grid, parts, packed(qr), tensors(retile(std::move(a), tile)));
+  std::vector<Tensor> operands = tensors(retile(std::move(a), tile));
+  if (beside.has_value()) operands.push_back(retile(std::move(beside), tile));
+  return make_bundle(qr_op, parts[0].grid, parts, packed(qr), std::move(operands));
 }
 
 }  // namespace tegula

@@ -10,8 +10,8 @@ namespace tegula {
 
 /// Factors the first `factored` columns of `a`, and applies Qᵀ to the rest. Returns the first
 /// min(rows, `factored`) rows of the result, and then, if `q_columns` is not 0, Q. That has as many
-/// columns as those rows, or is square.
-std::vector<Tensor> tiled_qr(Tensor a, Index factored, Index q_columns);
+/// columns as those rows, or is square. The columns of `beside` count as further ones of `a`.
+std::vector<Tensor> tiled_qr(Tensor a, Index factored, Index q_columns, Tensor beside = {});
 
 /// The eigenvalues of the lower triangle, and then the vectors if they are wanted.
 std::vector<Tensor> tiled_eigh(Tensor a, bool vectors);

@@ -11,7 +11,7 @@ from driver.processes import Command, on_ranks, program
 from driver.products import Product, best_blis_kernel, best_scalapack
 from driver.table import Row
 
-BLOCKS = (16, 32, 64, 128)
+
 # The title of each kind of work, and the routines that can do it.
 KINDS = {
     "qr": ("QR without forming Q", ("pdgeqrf",)),
@@ -20,6 +20,13 @@ KINDS = {
     "svdvals": ("singular values", ("pdgesvd",)),
     "svd": ("singular values and vectors", ("pdgesvd",)),
 }
+
+
+def blocks_for(kind: str, shape: tuple[int, int], target: float | None) -> tuple[int, ...]:
+    """The block sizes to try. For the longest runs, trying more would take hours."""
+    if kind == "qr":
+        return (64, 128, 256) if shape[0] == shape[1] else (8, 16, 32, 64)
+    return (16, 32, 64, 128) if target else (32, 64)
 
 
 def peer_command(arguments: tuple[object, ...], routine: str, rows: int, block: int) -> Command:
@@ -36,12 +43,16 @@ def compare(
     arguments = (kind, m, n, 2 if target else 1)
     side = settings.size(4096, 512)
     _, kernel = best_blis_kernel(settings, Product("float64", "general", side, side, side))
-    # Tuning the longer runs over every block size would take hours.
-    blocks = BLOCKS if target else (64, 128) if kind == "qr" else (32, 64)
     peers = {}
     for routine in routines:
         command_for = partial(peer_command, arguments, routine)
-        name, peer = best_scalapack(settings, f"{work}, {routine}", kernel, command_for, blocks)
+        name, peer = best_scalapack(
+            settings,
+            f"{work}, {routine}",
+            kernel,
+            command_for,
+            blocks_for(kind, full_shape, target),
+        )
         peers[f"{name}, {routine}"] = peer
     best = fastest(f"{work}, {settings.ranks} ranks", peers)
     ours = contestant(on_ranks(settings.ranks, program("tegula_orthogonal", *arguments)))
