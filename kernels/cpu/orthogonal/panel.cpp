@@ -54,16 +54,16 @@ void factor(View<T> a, View<T> r, View<T> t, bool needs_t, T* spare) {
   const View<T> corner = t.block(0, half, half, rest);
   factor(left, r.block(0, 0, half, half), t_left, true, spare);
 
-  blas::gemm(1, left.transposed(), right, 0, corner);
+  packed_gemm(1, left.transposed(), right, 0, corner);
   times_upper<T>(blas::Side::right, 1, t_left, corner.transposed());
-  blas::gemm(-1, left, corner, 1, right);
+  packed_gemm(-1, left, corner, 1, right);
   blas::copy(right.row_range(0, half), r.block(0, half, half, rest));
   blas::fill(right.row_range(0, half), 0);
 
   const View<T> lower = right.row_range(half, a.rows);
   factor(lower, r.block(half, half, rest, rest), t_right, needs_t, spare);
   if (!needs_t) return;
-  blas::gemm(1, left.row_range(half, a.rows).transposed(), lower, 0, corner);
+  packed_gemm(1, left.row_range(half, a.rows).transposed(), lower, 0, corner);
   times_upper<T>(blas::Side::left, -1, t_left, corner);
   times_upper<T>(blas::Side::right, 1, t_right, corner);
 }

@@ -11,7 +11,6 @@ from driver.processes import Command, on_ranks, program
 from driver.products import Product, best_blis_kernel, best_scalapack
 from driver.table import Row
 
-
 # The title of each kind of work, and the routines that can do it.
 KINDS = {
     "qr": ("QR without forming Q", ("pdgeqrf",)),
