@@ -69,7 +69,7 @@ RunFuture CommandBuffer::commit(const CompletionHandler& on_completion) {
   if (runs_.empty()) refuse("commit: no run has been encoded");
   exec::require_no_compilation("commit");
   std::vector<Encoded> runs = std::exchange(runs_, {});
-  exec::Launch launch(runs.size());
+  exec::Launch launch;
   std::vector<Tensor> results;
   for (Encoded& encoded : runs) {
     std::vector<Tensor> inputs;
@@ -85,7 +85,7 @@ RunFuture CommandBuffer::commit(const CompletionHandler& on_completion) {
       value.state_->tensor = *result++;
     }
   }
-  std::shared_ptr<exec::Ending> ending = launch.start();
+  std::shared_ptr<exec::Ending> ending = launch.start(true);
   std::shared_future<void> handled;
   if (on_completion) {
     handled = ExecutableAccess::state(runs.back().executable).notifier.add(ending, on_completion);

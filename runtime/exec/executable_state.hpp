@@ -49,12 +49,11 @@ void require_valid(const ExecutableOptions& options);
 /// Runs that start together, and change their variables together or not at all.
 class Launch {
  public:
-  explicit Launch(std::size_t runs) : runs_(runs) {}
-
   /// Adds a run to the graph, and gives its targets. `definition` must outlive `start`.
   std::vector<Tensor> add(const Definition& definition, const Specialisation& specialisation,
                           std::vector<Tensor> inputs);
-  std::shared_ptr<Ending> start();
+  /// Unless they start `at_once`, light runs may wait for company, as other calls do.
+  std::shared_ptr<Ending> start(bool at_once);
 
  private:
   struct Change {
@@ -64,9 +63,8 @@ class Launch {
   Change* change_of(const Variable& slot);
 
   std::vector<Change> changes_;
-  std::vector<Tensor> ends_;
-  Ending::Programs programs_;
-  std::size_t runs_;
+  std::shared_ptr<Ending> ending_ = std::make_shared<Ending>();
+  bool has_runs_ = false;
 };
 
 }  // namespace exec

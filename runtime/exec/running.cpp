@@ -1,7 +1,7 @@
 #include "base/fail.hpp"
 #include "exec/executable_state.hpp"
 #include "exec/variable_access.hpp"
-#include "exec/witness.hpp"
+
 #include "graph/graph.hpp"
 
 namespace tegula {
@@ -9,7 +9,7 @@ namespace exec {
 
 Launch::Change* Launch::change_of(const Variable& slot) {
   // One run updates a variable once, so the first need not look.
-  if (ends_.empty()) return nullptr;
+  if (!has_runs_) return nullptr;
   for (Change& change : changes_) {
     if (VariableAccess::same(*change.slot, slot)) return &change;
   }
@@ -24,7 +24,7 @@ std::vector<Tensor> Launch::add(const Definition& definition, const Specialisati
     inputs.push_back(change != nullptr ? change->value : VariableAccess::latest(slot));
   }
   CompiledFunction::Run run = specialisation.function.run(std::move(inputs));
-  Tensor end = runs_ == 1 ? std::move(run.end) : witness(run.outputs);
+
   const std::size_t targets = definition.signature.targets.size();
   changes_.reserve(specialisation.updated.size());
   for (std::size_t i = 0; i < specialisation.updated.size(); ++i) {
@@ -34,20 +34,17 @@ std::vector<Tensor> Launch::add(const Definition& definition, const Specialisati
     change->value = std::move(run.outputs[targets + i]);
   }
   run.outputs.resize(targets);
-  ends_.push_back(std::move(end));
-  programs_.push_back(definition.program);
+  ending_->add(std::move(run.outcome), definition.program);
+  has_runs_ = true;
   return std::move(run.outputs);
 }
 
-std::shared_ptr<Ending> Launch::start() {
-  Tensor end = runs_ == 1 ? std::move(ends_.front()) : witness(ends_);
-  ends_.clear();
-  auto ending = std::make_shared<Ending>(
-      Graph::current().demand(TensorAccess::take(std::move(end))), std::move(programs_));
+std::shared_ptr<Ending> Launch::start(bool at_once) {
+  if (at_once) Graph::current().start_staged();
   for (Change& change : changes_) {
-    VariableAccess::advance(*change.slot, std::move(change.value), ending);
+    VariableAccess::advance(*change.slot, std::move(change.value), ending_);
   }
-  return ending;
+  return std::move(ending_);
 }
 
 }  // namespace exec
@@ -71,14 +68,15 @@ void require_fitting_results(const exec::Definition& definition, const CompiledF
 
 /// A run that is under way.
 struct Started {
-  Started(ExecutableAccess::State& state, std::vector<Tensor> inputs, const RunOptions& options) {
+  Started(ExecutableAccess::State& state, std::vector<Tensor> inputs, const RunOptions& options,
+          bool is_async) {
     const auto specialisation = state.specialisation_for(inputs, options.options);
     if (!options.results.empty()) {
       require_fitting_results(state.definition, specialisation->function, options.results);
     }
-    exec::Launch launch(1);
+    exec::Launch launch;
     results = launch.add(state.definition, *specialisation, std::move(inputs));
-    ending = launch.start();
+    ending = launch.start(is_async || options.on_completion);
     if (options.on_completion) handled = state.notifier.add(ending, options.on_completion);
   }
 
@@ -107,7 +105,7 @@ std::vector<Tensor> Executable::run(std::vector<Tensor> inputs, const RunOptions
   State& state = ExecutableAccess::state(*this);
   const bool waits =
       options.options.synchronize_results.value_or(*state.options.synchronize_results);
-  Started started(state, std::move(inputs), options);
+  Started started(state, std::move(inputs), options, false);
   if (waits) {
     try {
       wait_for(*started.ending, started.handled);
@@ -123,7 +121,7 @@ std::vector<Tensor> Executable::run(std::vector<Tensor> inputs, const RunOptions
 }
 
 RunFuture Executable::run_async(std::vector<Tensor> inputs, const RunOptions& options) const {
-  Started started(ExecutableAccess::state(*this), std::move(inputs), options);
+  Started started(ExecutableAccess::state(*this), std::move(inputs), options, true);
   started.give_results(options.results);
   return ExecutableAccess::future(std::move(started.ending), std::move(started.results),
                                   std::move(started.handled));
@@ -139,7 +137,7 @@ RunFuture ExecutableAccess::future(std::shared_ptr<exec::Ending> ending,
 
 bool RunFuture::ready() const {
   const std::shared_future<void>& handled = state_->handled;
-  if (!handled.valid()) return state_->ending->has_succeeded() || state_->ending->has_failed();
+  if (!handled.valid()) return state_->ending->has_ended();
   return handled.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 

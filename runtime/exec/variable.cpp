@@ -86,7 +86,7 @@ void VariableAccess::advance(const Variable& slot, Tensor value,
   auto& unsure = slot.slot_->unsure;
   const Index bytes = std::max<Index>(1, value.size() * size_of(value.dtype()));
   if (std::ssize(unsure) >= std::max(least_versions, most_bytes / bytes)) {
-    unsure.front().ending->block();
+    unsure.front().ending->wait_quietly();
     tidy(slot);
   }
   unsure.push_back({std::move(value), std::move(ending)});

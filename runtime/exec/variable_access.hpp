@@ -12,6 +12,7 @@ struct VariableAccess {
   static bool same(const Variable& a, const Variable& b) { return a.slot_ == b.slot_; }
   /// The value, even while something is being compiled.
   static Tensor latest(const Variable& slot);
+
   /// Makes `value` the latest. The one before is kept until `ending` has turned out well.
   static void advance(const Variable& slot, Tensor value, std::shared_ptr<exec::Ending> ending);
   /// Lets go of the values that runs have failed to make, or have replaced for good.

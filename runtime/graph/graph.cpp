@@ -121,39 +121,6 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
   return node;
 }
 
-std::vector<NodePtr> Graph::add_run(const RunSteps& steps, std::vector<NodePtr> inputs) {
-  Lock lock = lock_open();
-  for (const NodePtr& input : inputs) require_own(*input, "run");
-  staged_weight_ += pending_weight_ + steps.weight;
-  if (!pending_.empty()) stage(take_oldest(pending_.size()), nullptr);
-
-  const auto add_value = [this](const std::shared_ptr<const Step>& step) {
-    last_id_ = successor(last_id_);
-    auto node =
-        std::make_shared<Node>(shared_from_this(), last_id_, Step{}, std::vector<NodePtr>{});
-    node->step = step;
-    node->submitted = node->held = true;
-    staged_.values.push_back({node->id, step, {}, false, true});
-    return node;
-  };
-  NodePtr run = add_value(steps.run);
-  for (const NodePtr& input : inputs) staged_.values.back().inputs.push_back(input->id);
-  staged_.demands.push_back({.value = run->id});
-  std::vector<NodePtr> nodes;
-  nodes.reserve(steps.results.size() + 1);
-  for (const auto& step : steps.results) {
-    nodes.push_back(add_value(step));
-    staged_.values.back().inputs.push_back(run->id);
-  }
-  nodes.push_back(std::move(run));
-  inputs.clear();
-  if (staged_weight_ >= staged_weight) {
-    const Index weight = staged_weight_;
-    keep_pace(lock, weight, submit_marker());
-  }
-  return nodes;
-}
-
 std::vector<NodePtr> Graph::capture(Origin origin, const std::function<Tensor()>& build) {
   std::vector<NodePtr> nodes;
   const auto restore = [this, outer = std::exchange(captured_, &nodes),
@@ -179,15 +146,6 @@ NodePtr Graph::restore(Step step, std::vector<NodePtr> inputs, Recipe recipe) {
   node->recipe = recipe;
   submit(std::move(window), nullptr, {});
   return node;
-}
-
-void Graph::forget(ValueId value) {
-  const Lock lock(mutex_);
-  if (is_staging_ || !staged_.values.empty()) {
-    staged_.freed.push_back(value);
-  } else if (backend_ != nullptr) {
-    backend_->submit({.freed = {value}});
-  }
 }
 
 std::shared_ptr<Outcome> Graph::new_outcome() {
@@ -288,6 +246,7 @@ void Graph::add_effect(NodePtr sink, std::unique_ptr<Effect> effect) {
 
 void Graph::wait(const Outcome& outcome) {
   Lock lock(mutex_);
+  if (!outcome.settled()) submit_staged(lock, true);
   Backend* backend = backend_;
   lock.unlock();
   // Closing settles every outcome, so a future can be read after its session.

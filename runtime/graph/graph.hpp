@@ -48,8 +48,14 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void set_origin(Origin origin);
 
   NodePtr add(Step step, std::vector<NodePtr> inputs);
-  /// Ends the window, and adds a run of a compiled function. Returns its results and then itself.
-  std::vector<NodePtr> add_run(const RunSteps& steps, std::vector<NodePtr> inputs);
+  struct Run {
+    std::vector<NodePtr> results;
+    std::shared_ptr<Outcome> outcome;
+  };
+  /// Ends the window, and adds a run of a compiled function. A light one is *staged*: it waits for
+  /// company, until anything else is handed on or awaited.
+  Run add_run(const RunSteps& steps, std::vector<NodePtr> inputs);
+  void start_staged();
   /// Refuses a node that `op` cannot read, since it is of another session or of an ended trace.
   void require_own(const Node& node, std::string_view op) const;
   /// Whether a function is being compiled, so that nothing is computed.
@@ -57,7 +63,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   /// For a pass: the nodes that `build` makes, none of which becomes pending.
   std::vector<NodePtr> capture(Origin origin, const std::function<Tensor()>& build);
   /// Called when a submitted node that was held goes away.
-  void forget(ValueId value);
+  void forget(const Node& node);
 
   /// For a checkpoint: adds a value as it once was, and hands it on. Its inputs have been handed
   /// on.
@@ -82,6 +88,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
   /// These block, and throw the first failure that the program has not seen.
   void wait(const Outcome& outcome);
   void wait_for_effects();
+  /// Blocks, but neither hurries the work nor throws its failure.
+  void wait_quietly(const Outcome& outcome);
   /// Leaves pending nodes where they are, whereas `synchronize` hands them on first.
   void wait_for_submitted();
   void synchronize();
@@ -105,6 +113,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void submit(Window window, NodePtr sink, Demand last, bool cancel = false);
   /// Adds the window to `staged_`, after the passes.
   void stage(Window window, const Node* sink);
+  /// Hands on what is staged, and blocks while the manager is far behind, unless a wait follows.
+  void submit_staged(Lock& lock, bool is_awaited);
   void refuse_if_tracing(std::string_view what) const;
   /// Blocks while the manager is far behind, so that an endless loop runs in bounded memory.
   void keep_pace(Lock& lock, Index weight, std::shared_ptr<Outcome> reached);

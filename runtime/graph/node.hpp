@@ -24,6 +24,8 @@ struct Recipe {
 /// `inputs`), but never its type or grid. Afterwards only a recipe remembers its inputs.
 struct Node {
   Node(std::shared_ptr<Graph> owner, ValueId value, Step how, std::vector<NodePtr> operands);
+  /// A value that has been handed on already.
+  Node(std::shared_ptr<Graph> owner, ValueId value, std::shared_ptr<const Step> how);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   /// Tells the manager that nothing new can read the value.
@@ -39,8 +41,7 @@ struct Node {
   /// How often the program has used it as an operand, in live nodes or dead.
   Index uses = 0;
   bool submitted = false;
-  /// The passes have seen it already, as part of a compiled function.
-  bool is_optimised = false;
+
   /// Something outside its window can read it: a handle, a later node, or a recipe that is held.
   bool held = false;
   /// Scratch for whoever walks a window: how many of its live nodes read this one.

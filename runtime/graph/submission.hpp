@@ -66,6 +66,8 @@ struct Submission {
   std::vector<ValueId> freed{};
   /// Drops the work of this and all earlier submissions that has not started.
   bool cancel = false;
+  /// The thread that submits it waits next.
+  bool is_awaited = false;
 };
 
 /// What runs a graph: threads and ranks, or a simulation of them.

@@ -12,8 +12,11 @@ Node::Node(std::shared_ptr<Graph> owner, ValueId value, Step how, std::vector<No
       step(std::make_shared<const Step>(std::move(how))),
       inputs(std::move(operands)) {}
 
+Node::Node(std::shared_ptr<Graph> owner, ValueId value, std::shared_ptr<const Step> how)
+    : graph(std::move(owner)), id(value), step(std::move(how)), submitted(true), held(true) {}
+
 Node::~Node() {
-  if (submitted && held) graph->forget(id);
+  if (submitted && held) graph->forget(*this);
 }
 
 const NodePtr& TensorAccess::node(const Tensor& tensor) {

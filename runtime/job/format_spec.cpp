@@ -9,6 +9,7 @@
 #include "job/source.hpp"
 #include "job/text.hpp"
 #include "job/values.hpp"
+#include "sim/planning.hpp"
 
 // Python's format specs. fmt's look alike, but lack grouping, '=' and '%', and round-trip 'g'
 // differently.
@@ -170,6 +171,7 @@ std::optional<std::string> format_string(const Spec& spec, std::string_view text
 std::string format_value(Dynamic value, std::string_view spec) {
   if (spec.empty()) return text_of(std::move(value));
   const Spec parsed = parse_spec(spec);
+  if (is_planning() && is_tensor(value)) return text_of(std::move(value));
   value = plain(std::move(value), "a format");
   std::optional<std::string> text;
   if (is_number(value)) text = format_number(parsed, value);

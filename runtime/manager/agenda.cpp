@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "graph/trace.hpp"
-#include "passes/tiled_value.hpp"
-
 namespace tegula {
 
 Goal& Agenda::add(Demand demand) {
@@ -14,7 +11,7 @@ Goal& Agenda::add(Demand demand) {
 void Agenda::open(Goal& goal, TiledValue* value) {
   goal.value = value;
   goal.is_tiled = value == nullptr;
-  goal.is_of_run = value != nullptr && value->how->op == &run_op();
+
   if (value != nullptr) to_tile_.push(goal);
 }
 
@@ -45,12 +42,6 @@ void Agenda::settle_if_finished(Goal& goal) {
 
 void Agenda::fail(Goal& goal, const FailurePtr& failure) {
   if (!goal.failure) goal.failure = failure;
-}
-
-void Agenda::fail_all_for(ValueId value, const FailurePtr& failure) {
-  for (Goal& goal : goals_) {
-    if (goal.demand.value == value) fail(goal, failure);
-  }
 }
 
 Goal* Agenda::await(const Outcome& outcome) {

@@ -23,8 +23,7 @@ struct Goal {
   Index unfinished_tasks = 0;
   /// An earlier goal made some of its tiles, so it is not done before that one is.
   bool waits_its_turn = false;
-  /// Its value is a run of a compiled function.
-  bool is_of_run = false;
+
   bool awaited = false;
   bool cancelled = false;
   FailurePtr failure{};
@@ -49,7 +48,7 @@ class Agenda {
   void finish_tiling(Goal& goal);
   void finish_task(Goal& goal);
   void fail(Goal& goal, const FailurePtr& failure);
-  void fail_all_for(ValueId value, const FailurePtr& failure);
+
   /// The goal that `outcome` belongs to, now awaited; null if it is over or makes no value.
   Goal* await(const Outcome& outcome);
   void cancel_all(const FailurePtr& cancellation);

@@ -97,9 +97,10 @@ void Manager::tile_next(Goal& goal) {
   const bool wanted =
       value.held || !value.readers.empty() || goal.demand.outcome || goal.demand.effect;
   if (wanted && !goal.failure && goal.next_tile < value.how->grid.tile_count()) {
-    // A result's tasks belong to its run.
-    goal.waits_its_turn =
-        goal.waits_its_turn || value.made.contains(goal.next_tile) || value.how->op == &result_op();
+    // A run's tasks belong to its own goal, whoever started it, and so not to its results' goals.
+    const Op* op = value.how->op;
+    goal.waits_its_turn = goal.waits_its_turn || op == &result_op() ||
+                          (op != &run_op() && value.made.contains(goal.next_tile));
     goal_being_tiled_ = &goal;
     const FailurePtr failure = tiler_.make(value, goal.next_tile++);
     goal_being_tiled_ = nullptr;
@@ -220,11 +221,6 @@ bool Manager::try_to_fail(const FailedTask& failed) {
     failure = known.failure;
   }
   tiler_.fail(task.value, failure);
-  if (task.goal->is_of_run && !task.goal->failure) {
-    // Whoever asks how the run ended, now or later, hears of it.
-    tiler_.fail(*task.goal->demand.value, failure);
-    agenda_.fail_all_for(*task.goal->demand.value, failure);
-  }
   agenda_.fail(*task.goal, failure);
   finish(ticket);
   return true;

@@ -50,13 +50,11 @@ std::vector<Tensor> make_bundle(const Op& op, const Grid& layout, const std::vec
     tiles += part.grid.tile_count();
   }
   attributes.push_back(first_word);
-  std::vector<NodePtr> nodes;
-  nodes.reserve(inputs.size());
-  for (Tensor& input : inputs) nodes.push_back(TensorAccess::take(std::move(input)));
+
   // As an object it is opaque to the passes.
   const Tensor bundle =
-      add_node({&op, DType::object, grid_with_room(layout, tiles), {std::move(attributes)}},
-               std::move(nodes));
+      make_node({&op, DType::object, grid_with_room(layout, tiles), {std::move(attributes)}},
+                std::move(inputs));
   std::vector<Tensor> values;
   Index start = 0;
   for (const Part& part : parts) {

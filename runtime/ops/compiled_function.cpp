@@ -123,9 +123,9 @@ CompiledFunction::Run CompiledFunction::run(std::vector<Tensor> inputs) const {
   if (graph.is_tracing()) {
     nodes = add_nodes(graph, state.as_written, std::move(nodes));
   } else {
-    nodes = graph.add_run(state.steps, std::move(nodes));
-    run.end = TensorAccess::wrap(std::move(nodes.back()));
-    nodes.pop_back();
+    Graph::Run added = graph.add_run(state.steps, std::move(nodes));
+    nodes = std::move(added.results);
+    run.outcome = std::move(added.outcome);
   }
   run.outputs.reserve(nodes.size());
   for (NodePtr& node : nodes) run.outputs.push_back(TensorAccess::wrap(std::move(node)));

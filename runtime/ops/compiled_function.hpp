@@ -42,11 +42,11 @@ class CompiledFunction {
 
   struct Run {
     std::vector<Tensor> outputs;
-    /// Stands for the whole run, and has no elements: demand it to learn when and how the run ends.
-    Tensor end;
+    /// When and how it ends; null inside another function that is being compiled.
+    std::shared_ptr<Outcome> outcome;
   };
-  /// Adds one run to the graph, like any op. An input with other cuts is cut anew, and a tracked
-  /// one is refused.
+  /// Adds one run to the graph: see `Graph::add_run`. An input with other cuts is cut anew, and a
+  /// tracked one is refused.
   Run run(std::vector<Tensor> inputs) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "io/temporary_files.hpp"
 
 namespace tegula {
 namespace {
@@ -43,6 +44,7 @@ void Engine::guarded(const auto& body) noexcept {
     body();
   } catch (const std::exception& error) {
     fmt::print(stderr, "rank {} cannot go on: {}\n", rank_, error.what());
+    io::abandon_temporaries();
     world_.abort();
   }
 }
@@ -115,11 +117,12 @@ void Engine::begin() {
 
 void Engine::submit(Submission submission) {
   const Lock lock(mutex_);
+  is_left_to_waiter_ = submission.is_awaited && world_.size() == 1 && watch_.recorder() == nullptr;
   driver_.manager()->submit(std::move(submission));
   driver_.stir_manager();
   // A cancellation takes effect before any thread starts another task.
   last_poll_ = {};
-  wake();
+  if (!is_left_to_waiter_) wake();
 }
 
 void Engine::wait(const Outcome& outcome, bool urgent) {
@@ -129,11 +132,31 @@ void Engine::wait(const Outcome& outcome, bool urgent) {
     driver_.manager()->await(outcome);
     driver_.stir_manager();
   }
+  if (std::exchange(is_left_to_waiter_, false)) guarded([&] { help(outcome, lock); });
+  if (outcome.settled()) return;
   awaited_ = &outcome;
   lock.unlock();
   outcome.block();
   lock.lock();
   awaited_ = nullptr;
+}
+
+void Engine::help(const Outcome& outcome, Lock& lock) {
+  Worker& worker = driver_.worker();
+  // The compute threads stay as sleepy as they were.
+  const auto their_activity = last_activity_;
+  while (!outcome.settled()) {
+    const bool active = communicate(Clock::now());
+    const bool may_start = in_kernels_ < threads_wanted_ && worker.next_is_of_a_run();
+    if (Job* job = may_start ? worker.start_next() : nullptr) {
+      last_activity_ = their_activity;
+      run(*job, 0, lock);
+    } else if (!active) {
+      break;
+    }
+  }
+  last_activity_ = their_activity;
+  if (!driver_.manager()->idle() || driver_.manager_needs_service()) wake();
 }
 
 FailurePtr Engine::take_failure(const Outcome& outcome) {
@@ -184,7 +207,8 @@ void Engine::work(int thread) {
     Worker& worker = driver_.worker();
     const bool is_due = worker.ready_count() == 0 || now - last_poll_ >= poll_interval;
     const bool active = is_due && communicate(now);
-    Job* job = worker.start_next();
+    // The program's thread may have taken this one's place.
+    Job* job = in_kernels_ < threads_wanted_ ? worker.start_next() : nullptr;
     if (job != nullptr) {
       run(*job, thread, lock);
       now = last_activity_;
@@ -317,7 +341,7 @@ Stats Engine::join() {
   for (std::thread& thread : threads_) thread.join();
   loop_.stop();
   if (bar_) bar_->clear();
-  watch_.finish();
+  has_lost_files_ = !watch_.finish();
   for (const RankStats& rank : stats_.per_rank) {
     stats_.tasks += rank.tasks;
     stats_.messages += rank.messages;

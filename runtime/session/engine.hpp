@@ -41,6 +41,8 @@ class Engine final : public Backend {
   void stop_all();
   /// Returns when this rank has stopped. The statistics are whole on rank 0 only.
   Stats join();
+  /// After `join`: whether the trace or the report could not be written.
+  bool has_lost_files() const { return has_lost_files_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -48,6 +50,8 @@ class Engine final : public Backend {
 
   void work(int thread);
   void run(Job& job, int thread, Lock& lock);
+  /// Does a compiled function's work on the thread that waits for it, which saves waking another.
+  void help(const Outcome& outcome, Lock& lock);
   /// Moves messages and serves the manager. False if there was nothing to do.
   bool communicate(Clock::time_point now);
   void rest(Lock& lock, Clock::time_point now);
@@ -82,9 +86,12 @@ class Engine final : public Backend {
   Clock::time_point last_poll_;
   Clock::time_point last_activity_;
   Clock::time_point last_report_;
+  /// No thread was woken for the last submission.
+  bool is_left_to_waiter_ = false;
   bool stopping_ = false;
   bool said_farewell_ = false;
   bool stopped_ = false;
+  bool has_lost_files_ = false;
 
   Stats stats_;
   Index farewells_ = 0;

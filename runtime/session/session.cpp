@@ -8,6 +8,7 @@
 #include "session/engine.hpp"
 #include "session/session_access.hpp"
 #include "session/signals.hpp"
+#include "session/stalls/deadline.hpp"
 #include "session/stats_file.hpp"
 #include "transport/launch.hpp"
 
@@ -105,6 +106,7 @@ class Session::State {
       engines_.front()->send_to_program(manager_rank, Channel::leaving, {});
     }
     for (std::size_t i = engines_.size(); i-- > 0;) stats_ = engines_[i]->join();
+    const bool has_lost_files = engines_.front()->has_lost_files();
     forward_signals({});
     engines_.clear();
     world_.reset();
@@ -112,6 +114,7 @@ class Session::State {
     session_is_running = false;
     if (graph_ && stats_path_) write_stats(*stats_path_, stats_);
     if (unseen) std::rethrow_exception(unseen);
+    if (has_lost_files) fail("the work is done, but its trace or report is missing");
     return stats_;
   }
 
@@ -184,7 +187,9 @@ int run(int /*argc*/, char** /*argv*/, const std::function<void()>& program,
         const Options& options) {
   int status = 0;
   try {
+    auto starting = watching::start_up_deadline(options);
     Session session(options);
+    starting.reset();
     try {
       if (session.rank() == manager_rank) program();
     } catch (...) {

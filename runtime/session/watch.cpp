@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/fail.hpp"
+#include "io/temporary_files.hpp"
 #include "session/machine.hpp"
 #include "session/report/report_file.hpp"
 #include "session/stalls/deadline.hpp"
@@ -55,11 +56,13 @@ void require_distinct_files(const Options& options) {
 }
 
 /// A file that cannot be written must not keep the other from it, nor the session from its end.
-void write_or_say_why(auto write, const std::string& path, const Recording& recording) {
+bool write_or_say_why(auto write, const std::string& path, const Recording& recording) {
   try {
     if (!path.empty()) write(path, recording);
+    return true;
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
+    return false;
   }
 }
 
@@ -199,19 +202,20 @@ bool Watch::close(bool has_all_farewells) {
   return !heartbeats_ || heartbeats_->is_released();
 }
 
-void Watch::finish() {
+bool Watch::finish() {
   if (ending_.joinable()) ending_.join();
-  if (writes_files()) write_files(*tracer_->abandon());
+  return !writes_files() || write_files(*tracer_->abandon());
 }
 
-void Watch::write_files(Collector collector) const {
+bool Watch::write_files(Collector collector) const {
   const Recording recording = collector.finish();
-  write_or_say_why(write_trace, trace_path_, recording);
-  write_or_say_why(write_report, report_path_, recording);
+  const bool has_trace = write_or_say_why(write_trace, trace_path_, recording);
+  const bool has_report = write_or_say_why(write_report, report_path_, recording);
   if (recording.merged_events() > 0 && !is_quiet_) {
     fmt::print(stderr, "note: the first {} events are shown one by one; {} later ones are merged\n",
                recording.kept_events(), recording.merged_events());
   }
+  return has_trace && has_report;
 }
 
 void Watch::end_job(const Stall& stall) {
@@ -231,6 +235,7 @@ void Watch::end_job(const Stall& stall) {
     // MPI may wait for the very link that is cut.
     const Deadline deadline(5s, "");
     const Lock lock(*mutex_);
+    io::abandon_temporaries();
     world_.abort();
   });
 }

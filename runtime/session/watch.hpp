@@ -46,7 +46,8 @@ class Watch {
   /// After its farewell: whether the rank may stop polling.
   bool close(bool has_all_farewells);
   /// Without the lock, after the rank's threads and loop have ended: writes the files.
-  void finish();
+  /// False if a file could not be written, which it has then said.
+  bool finish();
 
   /// For the program's thread on rank 0, without the lock. Profiles may nest.
   void open_profile();
@@ -61,7 +62,7 @@ class Watch {
   Collector make_collector(Index most_events) const;
   void start_timers(EventLoop& loop);
   void settle(Lock& lock);
-  void write_files(Collector collector) const;
+  bool write_files(Collector collector) const;
   void end_job(const Stall& stall);
 
   Rank rank_;

@@ -51,6 +51,7 @@ class Worker {
   void finish(Job& job, JobResult result);
 
   Instructions& instructions() { return out_; }
+  bool next_is_of_a_run() const { return !ready_.empty() && ready_.top().batch->run.has_value(); }
   std::size_t ready_count() const { return ready_.size(); }
   /// No order is unfinished, and nothing is on its way to disk.
   bool idle() const { return batches_.empty() && store_.being_written() == 0; }

@@ -154,7 +154,7 @@ TEST(Replay, TellsTheEndOfARunItsFailureEvenIfAReaderStartedIt) {
     const auto function = compiled({arange(4)}, body, {.replay = seed % 2 == 0});
     CompiledFunction::Run run = function.run({arange(4) * 2});
     auto reader = run.outputs[0].to_vector_async<Index>();
-    const auto end = Graph::current().demand(TensorAccess::take(std::move(run.end)));
+    const auto end = run.outcome;
     try {
       reader.get();
     } catch (const Error& error) {

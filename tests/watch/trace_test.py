@@ -80,7 +80,7 @@ class TraceTest(CommandTest):
         self.assertEqual((self.folder / "old").read_text(), "kept")
 
     def test_a_full_disk_is_named_and_spares_the_other_file(self):
-        result = self.job(PRODUCTS, "--trace", "/dev/full", "--report", "page.html")
+        result = self.job(PRODUCTS, "--trace", "/dev/full", "--report", "page.html", status=1)
         self.assertIn("trace: cannot write /dev/full: no space left", result.stderr)
         self.assertTrue((self.folder / "page.html").exists())
 

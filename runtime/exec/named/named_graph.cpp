@@ -79,8 +79,8 @@ void NamedGraph::State::execute(const named::Function& function) {
   }
   CompiledFunction::Run run = function.compiled.run(std::move(inputs));
   for (const auto& [copy, original] : function.remembers) slots[copy] = read(original);
-  const auto ending = under_way.emplace_back(std::make_shared<exec::Ending>(
-      Graph::current().demand(TensorAccess::take(std::move(run.end))), exec::Ending::Programs{}));
+  const auto ending = under_way.emplace_back(std::make_shared<exec::Ending>());
+  ending->add(std::move(run.outcome));
   for (std::size_t i = 0; i < function.writes.size(); ++i) {
     auto& slot = slots[function.writes[i]];
     if (const auto* variable = std::get_if<Variable>(&slot)) {
@@ -92,13 +92,8 @@ void NamedGraph::State::execute(const named::Function& function) {
 }
 
 void NamedGraph::State::note_endings() {
-  for (; !under_way.empty(); under_way.pop_front()) {
-    const exec::Ending& oldest = *under_way.front();
-    if (oldest.has_failed()) {
-      last_error = oldest.block();
-    } else if (!oldest.has_succeeded()) {
-      return;
-    }
+  for (; !under_way.empty() && under_way.front()->has_ended(); under_way.pop_front()) {
+    if (under_way.front()->has_failed()) last_error = under_way.front()->block();
   }
 }
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from driver import arrays, jobs, products, tasks
+from driver import arrays, factorizations, jobs, orthogonal, plans, products, replay, tasks, tracing
 from driver.contest import TUNED, Settings, processor
 from driver.processes import BenchmarkError
 from driver.table import Row, render
@@ -23,6 +23,15 @@ BENCHMARKS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "demo": jobs.demo,
     "npy-gram": jobs.npy_gram,
     "spill": products.spill,
+    **factorizations.BENCHMARKS,
+    **orthogonal.BENCHMARKS,
+    "replay-stencil": replay.stencil,
+    "small-mlp": replay.small_mlp,
+    "replay-scale": replay.scale,
+    "limited-link": plans.limited_link,
+    "plan-accuracy": plans.accuracy,
+    "plan-scale": plans.scale,
+    "tracing": tracing.tracing,
 }
 
 

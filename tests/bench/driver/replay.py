@@ -39,4 +39,6 @@ def scale(settings: Settings) -> Iterator[Row]:
     command = on_ranks(1, program("tegula_replay_scale", ranks, 200))
     runs = settings.interleave({"Tegula": contestant(command)}, usual_rounds=3)["Tegula"]
     managing = [{"seconds": run["manager_seconds"]} for run in runs]
-    yield Row(f"the manager's time for a step on {ranks:,} simulated ranks", managing, "the step", runs, 5)
+    yield Row(
+        f"the manager's time for a step on {ranks:,} simulated ranks", managing, "the step", runs, 5
+    )
