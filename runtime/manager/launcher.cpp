@@ -49,16 +49,15 @@ bool Launcher::is_bound_whole(const InstalledPlan& installed, const RunRequest& 
 
 Launcher::Operands Launcher::read_operands(const InstalledPlan& installed,
                                            const RunRequest& request) const {
-  Operands operands;
+  Operands operands{{}, writer_.copies_dropped()};
   // Making one operand's tiles may drop copies that another was bound to.
   for (bool has_read = true; std::exchange(has_read, false);) {
     for (std::size_t operand = 0; operand < installed.bound.size(); ++operand) {
-      if (!operands.empty() && !operands[operand].empty()) continue;
-      if (is_bound_whole(installed, request, operand)) continue;
-      operands.resize(installed.bound.size());
+      if (operands.has(operand) || is_bound_whole(installed, request, operand)) continue;
+      operands.tiles.resize(installed.bound.size());
       const Index tiles = request.run.operand(operand).grid.tile_count();
       for (Index tile = 0; tile < tiles; ++tile) {
-        operands[operand].push_back(request.read(operand, tile));
+        operands.tiles[operand].push_back(request.read(operand, tile));
       }
       has_read = true;
     }
@@ -74,11 +73,12 @@ void Launcher::launch(InstalledPlan& installed, const RunRequest& request, const
   for (std::size_t operand = 0; operand < installed.bound.size(); ++operand) {
     const TiledValue& value = *request.run.inputs[operand];
     const Plan::Input& input = plan.inputs[operand];
-    if (!operands.empty() && !operands[operand].empty()) {
+    if (operands.has(operand)) {
       pack(bindings_, Binding::list);
       pack(bindings_, input.ports.size());
       for (const Plan::Port& port : input.ports) {
-        TileRecord& tile = TileRecord::of(operands[operand][static_cast<std::size_t>(port.tile)]);
+        TileRecord& tile =
+            TileRecord::of(operands.tiles[operand][static_cast<std::size_t>(port.tile)]);
         pack(bindings_, directory.fetch(tile, port.rank, ref.number));
       }
     } else if (value.block && !input.has_replicas) {
@@ -87,7 +87,7 @@ void Launcher::launch(InstalledPlan& installed, const RunRequest& request, const
     } else {
       pack(bindings_, Binding::as_before);
     }
-    installed.bound[operand] = {value.id, writer_.copies_dropped()};
+    installed.bound[operand] = {value.id, operands.copies_dropped};
   }
   free_released();
   const CopyId first = directory.reserve_ids(plan.copy_count);
@@ -152,7 +152,7 @@ void Launcher::add_item(const InstalledPlan& installed, const LaunchItem& item) 
 }
 
 std::vector<Launcher::Dispatch>& Launcher::dispatches() {
-  free_released();
+  uninstall_unused();
   return dispatches_;
 }
 

@@ -36,8 +36,14 @@ class Launcher {
   /// Plans and installs the run's function at first use. Null if it is to be tiled instead.
   InstalledPlan* plan_for(const std::shared_ptr<const Step>& run, bool observed);
 
-  /// The tiles of those of a run's operands that have to be named one by one.
-  using Operands = std::vector<std::vector<Tile>>;
+  struct Operands {
+    /// Of those of a run's operands that have to be named one by one.
+    std::vector<std::vector<Tile>> tiles;
+    /// From before they were read: a tile that was dropped since then lives only as long as this.
+    Index copies_dropped;
+
+    bool has(std::size_t operand) const { return !tiles.empty() && !tiles[operand].empty(); }
+  };
   /// May suspend the tiler.
   Operands read_operands(const InstalledPlan& installed, const RunRequest& request) const;
   /// Gives a block for each output.

@@ -151,6 +151,9 @@ bool Manager::launch(const RunRequest& request, Tiles& blocks) {
   InstalledPlan* installed = launcher_.plan_for(request.run.how, observer_ != nullptr);
   if (installed == nullptr) return false;
   const Plan& plan = installed->plan;
+  for (Rank rank = 0; rank < (plan.is_local ? 1 : cluster_.size()); ++rank) {
+    writer_.make_room(rank, plan.peak_bytes[static_cast<std::size_t>(rank)], {}, tiler_);
+  }
   const Launcher::Operands operands = launcher_.read_operands(*installed, request);
   const TaskRef ref = tree_.open({});
   tree_.skip_numbers(std::ssize(plan.tasks));

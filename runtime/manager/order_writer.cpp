@@ -10,18 +10,23 @@ OrderWriter::OrderWriter(const Cluster& cluster, std::shared_ptr<const Policies>
 
 Placement::Choice OrderWriter::place(const TaskRequest& task, Tiler& tiler) {
   const Placement::Choice choice = placement_.place(task);
-  // The rest of the budget lets a worker fetch and run ahead.
-  const Index limit = cluster_[choice.rank].budget / 8 * 5;
+
   Index needed = task.hints.scratch;
   for (const Index bytes : task.output_bytes) needed += bytes;
   for (const Tile& input : task.inputs) {
     if (TileRecord::of(input).copy_at(choice.rank) == nullptr) needed += input.bytes();
   }
-  while (directory_.bytes_at(choice.rank) + needed > limit &&
-         (directory_.drop_replica(choice.rank, task.inputs) || tiler.drop_cached_tile())) {
+  make_room(choice.rank, needed, task.inputs, tiler);
+  return choice;
+}
+
+void OrderWriter::make_room(Rank rank, Index bytes, std::span<const Tile> spared, Tiler& tiler) {
+  // The rest of the budget lets a worker fetch and run ahead.
+  const Index limit = cluster_[rank].budget / 8 * 5;
+  while (directory_.bytes_at(rank) + bytes > limit &&
+         (directory_.drop_replica(rank, spared) || tiler.drop_cached_tile())) {
     ++copies_dropped_;
   }
-  return choice;
 }
 
 Index OrderWriter::write(const TaskRequest& task, const Placement::Choice& choice, TaskRef ref,

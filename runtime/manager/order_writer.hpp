@@ -14,6 +14,8 @@ class OrderWriter {
 
   /// Makes room by dropping replicas, and then tiles that `tiler` has cached.
   Placement::Choice place(const TaskRequest& task, Tiler& tiler);
+  /// The same for so many bytes at a rank, but drops no replica of `spared`.
+  void make_room(Rank rank, Index bytes, std::span<const Tile> spared, Tiler& tiler);
   /// Returns the task's share of the look-ahead.
   Index write(const TaskRequest& task, const Placement::Choice& choice, TaskRef ref,
               std::int32_t added_importance, std::span<Tile> outputs);

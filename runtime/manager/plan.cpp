@@ -36,7 +36,11 @@ class PlanMaker final : TaskSink {
         tiler_(*this) {}
 
   std::optional<Plan> make(const std::shared_ptr<const Step>& run) {
-    if (!add_values(run) || tiler_.make(tiler_.begin_demand(run_id), 0)) return std::nullopt;
+    if (!add_values(run)) return std::nullopt;
+    for (Rank rank = 0; rank < cluster_.size(); ++rank)
+      input_bytes_.push_back(writer_.directory().bytes_at(rank));
+    plan_.peak_bytes.resize(input_bytes_.size());
+    if (tiler_.make(tiler_.begin_demand(run_id), 0)) return std::nullopt;
     try {
       bring_outputs_home();
     } catch (const Error&) {
@@ -149,6 +153,9 @@ class PlanMaker final : TaskSink {
     }
     plan_.weight += writer_.write(task, choice, ref, 0, outputs);
     plan_.seconds += choice.seconds;
+    const auto rank = static_cast<std::size_t>(choice.rank);
+    const Index held = writer_.directory().bytes_at(choice.rank) - input_bytes_[rank];
+    plan_.peak_bytes[rank] = std::max(plan_.peak_bytes[rank], held + task.hints.scratch);
     if (!has_room(choice.rank) || plan_.tasks.size() > most_tasks ||
         writer_.outbox().to(choice.rank).orders.size() > most_orders_per_rank) {
       fail("the plan is too large");
@@ -177,6 +184,7 @@ class PlanMaker final : TaskSink {
   Plan plan_;
   CopyNames names_;
   std::unordered_set<const PlannedTile*> claimed_;
+  std::vector<Index> input_bytes_;
   Index constant_bytes_ = 0;
 };
 

@@ -33,6 +33,8 @@ struct Plan {
 
   /// By rank.
   std::vector<PlanPart> parts;
+  /// By rank: the most that a run holds beside its inputs.
+  std::vector<Index> peak_bytes;
   std::vector<Input> inputs;
   /// The id of each output's first tile.
   std::vector<Index> output_starts;

@@ -123,13 +123,12 @@ void RankDriver::report_ended_runs(Report& report) {
 
 void RankDriver::send_report() {
   Report report = std::exchange(worker_.instructions().report, {});
+  // A fault goes ahead of its run's end, so that the manager can still say where it arose.
+  if (!manager_ && report.size() > 0) send(manager_rank, encode(report));
   report_ended_runs(report);
-  if (report.size() == 0) return;
-  if (manager_) {
+  if (manager_ && report.size() > 0) {
     reports_.emplace_back(rank_, std::move(report));
     stir_manager();
-  } else {
-    send(manager_rank, encode(report));
   }
 }
 

@@ -112,6 +112,29 @@ TEST(Replay, CostsTheManagerOneTaskARunAndSendsConstantsOnce) {
   EXPECT_EQ(max(abs(x - 52)).item<double>(), 0);
 }
 
+TEST(Replay, MakesARecipeAgainWhoseTilesWereDroppedForRoom) {
+  const TemporaryFolder folder;
+  const Simulation simulation({.budget = 400'000, .spill_dir = folder.path(), .tile = 16});
+  const Tensor ballast = keep(ones({200, 200}));
+  const Tensor x = ones({32, 32});
+  const auto function = compiled({x}, [](const Tensors& in) { return Tensors{sum(in[0])}; });
+  const Tensors sums{function.run({x}).outputs[0], function.run({x}).outputs[0]};
+  EXPECT_THAT(stack(sums).to_vector<double>(), ElementsAre(1024, 1024));
+}
+
+TEST(Replay, DropsCachedTilesToMakeRoom) {
+  const Simulation simulation({.budget = 1'000'000, .tile = 50});
+  const Tensor row = keep(ones({1, 250}));
+  const auto function = compiled({row}, [](const Tensors& in) {
+    return Tensors{in[0] + ones({215, 1})};
+  });
+  const Tensor cached = uniform({300, 250});
+  cached.to_bytes();
+  const Tensor result = function.run({row}).outputs[0];
+  synchronize();
+  EXPECT_EQ(sum(result).item<double>(), 2 * 215 * 250);
+}
+
 TEST(Replay, LeavesAnOutputAloneWhileAHandleHoldsIt) {
   const Session session({.threads = 1, .tile = 2, .local_ranks = 2});
   Tensors all{zeros({3})};
