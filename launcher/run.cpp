@@ -1,5 +1,4 @@
-#include <array>
-#include <cerrno>
+
 #include <charconv>
 #include <csignal>
 #include <cstdio>
@@ -9,36 +8,11 @@
 #include "base/fail.hpp"
 #include "job/interpreter.hpp"
 #include "launcher/command.hpp"
+#include "launcher/job_source.hpp"
 #include "session/signals.hpp"
 
 namespace tegula::launcher {
 namespace {
-
-/// Reads just past the longest job at most, so that a data file given by mistake is refused soon.
-std::string read_job(const std::string& path) {
-  const auto close = [](std::FILE* stream) { std::fclose(stream); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(
-      std::fopen(path == "-" ? "/dev/stdin" : path.c_str(), "rb"), close);
-  std::string text;
-  std::array<char, 4096> chunk{};
-  while (file != nullptr && std::ferror(file.get()) == 0) {
-    if (std::feof(file.get()) != 0 || text.size() > job::longest_job_bytes) return text;
-    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
-  }
-  refuse("{}: {}", path, describe_errno(errno));
-}
-
-job::Params parse_settings(const std::vector<std::string>& settings) {
-  job::Params params;
-  for (const std::string& setting : settings) {
-    const std::size_t equals = setting.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      refuse("--set: expected NAME=VALUE, not '{}'", setting);
-    }
-    params[setting.substr(0, equals)] = setting.substr(equals + 1);
-  }
-  return params;
-}
 
 double parse_interval(const std::string& text) {
   double seconds = -1;

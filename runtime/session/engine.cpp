@@ -244,7 +244,9 @@ void Engine::run(Job& job, int thread, Lock& lock) {
   busy_time_ += end - start;
   last_activity_ = end;
   if (recorder != nullptr) recorder->task_ran(job, thread, start, end, result.fault.has_value());
-  worker.finish(job, std::move(result));
+  const Cause cause = worker.publish(job, std::move(result));
+  if (!worker.instructions().messages.empty()) driver_.serve_worker();
+  worker.retire(job, cause);
   driver_.serve_worker();
 }
 

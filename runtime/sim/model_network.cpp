@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
-#include "session/paced_transport.hpp"
+#include "transport/send_window.hpp"
 
 namespace tegula {
 
@@ -25,8 +25,7 @@ class ModelNetwork::Port final : public Transport {
     } else {
       const double rate = machine.network.bytes_per_second;
       Stream& stream = streams_[to];
-      const double behind_tiles =
-          std::min(stream.last_tile, clock + PacedTransport::least_window_bytes / rate);
+      const double behind_tiles = std::min(stream.last_tile, clock + SendWindow::least_size / rate);
       time = stream.last_message = std::max({clock + bytes / rate + machine.network.latency_seconds,
                                              behind_tiles, stream.last_message});
     }

@@ -15,6 +15,7 @@ namespace tegula {
 class SendWindow {
  public:
   static constexpr Index piece_bytes = 512 * kibibyte;
+  static constexpr Index least_size = 4 * piece_bytes;
 
   bool has_room() const { return under_way_ < size_; }
   void start(Index bytes) { under_way_ += bytes; }
@@ -30,7 +31,6 @@ class SendWindow {
   }
 
  private:
-  static constexpr Index least_size = 4 * piece_bytes;
   /// Long enough for a handshake between ranks that poll every millisecond or so.
   static constexpr std::chrono::milliseconds longest_wait{15};
 

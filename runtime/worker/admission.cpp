@@ -31,15 +31,7 @@ void pin(Use& use, TileStore& store) {
 
 void Worker::admit_all() {
   for (;;) {
-    while (!unblocked_.empty()) {
-      Job& job = *unblocked_.back();
-      unblocked_.pop_back();
-      if (job.order.kind == OrderKind::send) {
-        start_send(job);
-      } else {
-        start_receive(job);
-      }
-    }
+    start_unblocked();
     if (queued_.empty()) return;
     Job& job = *queued_.front();
     const Index bytes = bytes_to_admit(job);

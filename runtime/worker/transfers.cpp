@@ -44,6 +44,18 @@ void Worker::tell(Rank peer, const Note& note) {
   pack(message->second, note);
 }
 
+void Worker::start_unblocked() {
+  while (!unblocked_.empty()) {
+    Job& job = *unblocked_.back();
+    unblocked_.pop_back();
+    if (job.order.kind == OrderKind::send) {
+      start_send(job);
+    } else {
+      start_receive(job);
+    }
+  }
+}
+
 void Worker::start_send(Job& job) {
   const TileCopy& copy = *job.uses[0].copy;
   if (is_small(job, copy)) {

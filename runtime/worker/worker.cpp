@@ -151,7 +151,7 @@ Job* Worker::start_next() {
   return nullptr;
 }
 
-void Worker::finish(Job& job, JobResult result) {
+Cause Worker::publish(Job& job, JobResult result) {
   ++counts_.tasks;
   if (job.order.scratch > 0) store_.pool().add_scratch(-job.order.scratch);
   Cause cause = Cause::none;
@@ -169,21 +169,35 @@ void Worker::finish(Job& job, JobResult result) {
       std::copy(result.object.begin(), result.object.end(), copy.buffer.data);
     }
   }
-  complete(job, cause);
+  give_outputs(job, cause);
+  start_unblocked();
+  return cause;
+}
+
+void Worker::retire(Job& job, Cause cause) {
+  release(job, cause);
   admit_all();
 }
 
 void Worker::complete(Job& job, Cause cause) {
+  give_outputs(job, cause);
+  release(job, cause);
+}
+
+void Worker::give_outputs(Job& job, Cause cause) {
+  for (TileCopy* output : job.outputs) {
+    output->cause = cause;
+    output->last_used = job.order.number;
+    if (cause != Cause::none) store_.drop_bytes(*output);
+    become_readable(*output);
+  }
+}
+
+void Worker::release(Job& job, Cause cause) {
   const Order& order = job.order;
   --admitted_jobs_;
   reserved_ahead_ -= job.reserved;
   scratch_ -= order.scratch;
-  for (TileCopy* output : job.outputs) {
-    output->cause = cause;
-    output->last_used = order.number;
-    if (cause != Cause::none) store_.drop_bytes(*output);
-    become_readable(*output);
-  }
   for (const Use& use : job.uses) {
     --use.copy->pins;
     --use.copy->readers;

@@ -48,7 +48,10 @@ class Worker {
 
   /// The most important task whose inputs are here; null if there is none. Run it, then `finish`.
   Job* start_next();
-  void finish(Job& job, JobResult result);
+  void finish(Job& job, JobResult result) { retire(job, publish(job, std::move(result))); }
+  /// Its two halves. Sending the messages in between lets them travel while the books are kept.
+  Cause publish(Job& job, JobResult result);
+  void retire(Job& job, Cause cause);
 
   Instructions& instructions() { return out_; }
   bool next_is_of_a_run() const { return !ready_.empty() && ready_.top().batch->run.has_value(); }
@@ -73,6 +76,8 @@ class Worker {
   Cause prepare(Job& job);
   /// Ends an admitted job. With a `cause`, its outputs have that in place of bytes.
   void complete(Job& job, Cause cause);
+  void give_outputs(Job& job, Cause cause);
+  void release(Job& job, Cause cause);
   void report_end(const Job& job, Cause cause);
   Cause report_fault(ErrorKind kind, std::string message, TaskNumber task = {});
   Cause report_no_memory(Index bytes);
@@ -89,6 +94,7 @@ class Worker {
   // transfers.cpp: tiles between ranks.
   struct Note;
   void tell(Rank peer, const Note& note);
+  void start_unblocked();
   void start_send(Job& job);
   void start_receive(Job& job);
   void refuse_transfer(Job& job, Cause cause);

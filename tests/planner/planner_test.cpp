@@ -5,7 +5,6 @@
 
 #include <tegula/tegula.hpp>
 
-#include "session/paced_transport.hpp"
 #include "sim/simulation.hpp"
 #include "tests/support/checks.hpp"
 
@@ -149,72 +148,6 @@ TEST(ProductsAtScale, HaveTheBitsOfOneRank) {
   };
   const auto expected = products(1);
   for (const Rank ranks : {2, 6, 7}) EXPECT_TRUE(products(ranks) == expected) << ranks;
-}
-
-/// Keeps the sends that it is given until the test lets them finish.
-struct ManualTransport final : Transport {
-  void send(Rank /*to*/, Words /*message*/) override {}
-  void send_tile(Rank /*to*/, TileBytes bytes, void* token) override {
-    bytes_started += bytes.size;
-    open.push_back(token);
-  }
-  void receive_tile(Rank /*from*/, TileBytes /*bytes*/, void* /*token*/) override {}
-  void poll(Arrivals& arrivals) override {
-    const auto end = open.begin() + std::min(done_per_poll, std::ssize(open));
-    arrivals.shipped.assign(open.begin(), end);
-    open.erase(open.begin(), end);
-  }
-  bool busy() const override { return !open.empty(); }
-
-  Index done_per_poll = 0;
-  Index bytes_started = 0;
-  std::vector<void*> open;
-};
-
-const Cluster two_machines{{{.machine = 0}, {.machine = 1}, {.machine = 0}}};
-
-TEST(PacedTransport, KeepsLittleUnderWayOnASlowLinkAndWidensOnAFastOne) {
-  std::vector<std::byte> tile(32 * mebibyte);
-  const TileBytes bytes{tile.data(), std::ssize(tile)};
-  for (const auto& [done_per_poll, polls_needed] : {std::pair{1, 32}, {1000, 4}}) {
-    ManualTransport inner;
-    inner.done_per_poll = done_per_poll;
-    PacedTransport paced(inner, two_machines, 0);
-    paced.send_tile(1, bytes, &tile);
-    EXPECT_EQ(inner.bytes_started, 4 * mebibyte);
-    Arrivals arrivals;
-    int polls = 0;
-    for (; arrivals.shipped.empty() && paced.busy(); ++polls) paced.poll(arrivals);
-    EXPECT_EQ(polls, polls_needed);
-    EXPECT_THAT(arrivals.shipped, ElementsAre(&tile));
-    paced.send_tile(2, bytes, &tile);
-    EXPECT_EQ(inner.bytes_started, 2 * bytes.size);
-  }
-}
-
-TEST(PacedTransport, DeliversEveryByteOfTilesOfAnySize) {
-  const auto world = make_local_world(3);
-  PacedTransport sender(world->transport(0), two_machines, 0);
-  PacedTransport receiver(world->transport(1), two_machines, 1);
-  std::vector<std::vector<std::byte>> sent;
-  std::vector<std::vector<std::byte>> received;
-  for (const Index size : {9 * mebibyte + 5, Index{0}, Index{3000}, mebibyte + 1}) {
-    auto& tile = sent.emplace_back(size);
-    for (std::size_t i = 0; i < tile.size(); ++i) tile[i] = static_cast<std::byte>(i % 251);
-    received.emplace_back(size);
-  }
-  for (std::size_t i = 0; i < sent.size(); ++i) {
-    sender.send_tile(1, {sent[i].data(), std::ssize(sent[i])}, &sent[i]);
-    receiver.receive_tile(0, {received[i].data(), std::ssize(sent[i])}, &received[i]);
-  }
-  std::size_t shipped = 0;
-  for (int round = 0; round < 100; ++round) {
-    Arrivals arrivals;
-    (round % 2 == 0 ? sender : receiver).poll(arrivals);
-    shipped += arrivals.shipped.size();
-  }
-  EXPECT_EQ(shipped, 2 * sent.size());
-  EXPECT_TRUE(received == sent);
 }
 
 }  // namespace
