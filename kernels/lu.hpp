@@ -68,7 +68,8 @@ struct ScatterAndSubtract {
   auto fields() { return std::tie(scatter, product); }
 };
 
-/// `ScatterRows` on a tile of the panel, and then its part of L. Input 1 holds the winners' factors.
+/// `ScatterRows` on a tile of the panel, and then its part of L. Input 1 holds the winners'
+/// factors.
 struct ScatterAndEliminate {
   static constexpr std::string_view kernel = "scatter_and_eliminate";
   ScatterRows scatter;

@@ -101,7 +101,8 @@ PivotProduct times_pivots(PivotProduct product, View<T> factors, Index sign) {
   for (Index i = 0; i < factors.rows; ++i) {
     int own = 0;
     int carried = 0;
-    product.fraction = std::frexp(product.fraction * std::frexp(double{factors(i, i)}, &own), &carried);
+    product.fraction =
+        std::frexp(product.fraction * std::frexp(double{factors(i, i)}, &own), &carried);
     product.exponent += own + carried;
   }
   return product;
@@ -117,9 +118,10 @@ void write_determinant(PivotProduct product, const KernelCall& call) {
   const double value = std::ldexp(fraction, exponent);
   *call.output<T>(0) = static_cast<T>(value);
   *call.output<T>(1) = static_cast<T>(size > 0 ? std::copysign(1.0, fraction) : fraction);
-  *call.output<T>(2) = static_cast<T>(
-      std::isnormal(value) ? std::log(std::abs(value))
-                           : std::log(size) + static_cast<double>(product.exponent) * std::numbers::ln2);
+  *call.output<T>(2) =
+      static_cast<T>(std::isnormal(value) ? std::log(std::abs(value))
+                                          : std::log(size) + static_cast<double>(product.exponent) *
+                                                                 std::numbers::ln2);
 }
 
 template <class T>
@@ -161,9 +163,9 @@ void run_split(const SplitFactors& split, const KernelCall& call) {
 void run_multiply(const MultiplyPivots& top, const KernelCall& call) {
   with_real_type(top.dtype, [&](auto zero) {
     using T = decltype(zero);
-    const PivotProduct product =
-        times_pivots(call.inputs.size() > 2 ? *call.input<PivotProduct>(2) : PivotProduct{},
-                     view_of<T>(call.inputs[0], top.side, top.side), sign_of_pivots(call.inputs[1]));
+    const PivotProduct product = times_pivots(
+        call.inputs.size() > 2 ? *call.input<PivotProduct>(2) : PivotProduct{},
+        view_of<T>(call.inputs[0], top.side, top.side), sign_of_pivots(call.inputs[1]));
     if (call.outputs.size() == 1) {
       *call.output<PivotProduct>() = product;
     } else {

@@ -77,7 +77,8 @@ void tile_norms(const TileNorms& tile, const T* x, std::span<double> norms) {
   }
   if (tile.power == 2) {
     // A power of two rounds nothing, and its inverse is a number too.
-    for (double& scale : scales) scale = std::ldexp(1.0, -std::clamp(std::ilogb(scale), -1000, 1000));
+    for (double& scale : scales)
+      scale = std::ldexp(1.0, -std::clamp(std::ilogb(scale), -1000, 1000));
     const auto square = [&scales](double element, Index position) {
       return (element * scales[position]) * (element * scales[position]);
     };

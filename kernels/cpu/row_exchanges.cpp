@@ -1,7 +1,7 @@
 #include "kernels/cpu/row_exchanges.hpp"
 
-#include <numeric>
 #include <functional>
+#include <numeric>
 #include <utility>
 
 #include "kernels/copies.hpp"

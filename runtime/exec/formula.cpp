@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <array>
+#include <cmath>
 
 #include "job/writer.hpp"
 
@@ -69,7 +69,9 @@ Text as_line(const Wholes& values, const Quantity& term) {
   const auto other = std::find_if(t.begin(), t.end(), [&t](Index x) { return x != t[0]; });
   if (other == t.end()) return std::nullopt;
   const Index slope = (values[other - t.begin()] - values[0]) / (*other - t[0]);
-  const auto scaled = [slope](Index x) { return static_cast<double>(slope) * static_cast<double>(x); };
+  const auto scaled = [slope](Index x) {
+    return static_cast<double>(slope) * static_cast<double>(x);
+  };
   if (std::any_of(t.begin(), t.end(), [&](Index x) { return std::abs(scaled(x)) > 4 * largest; })) {
     return std::nullopt;
   }
@@ -131,7 +133,9 @@ Text as_bounded(const Wholes& values, const Quantity& term) {
 Text as_percentage(const Wholes& values, const Quantity& term) {
   for (int percent = 1; percent < 100; ++percent) {
     const double share = percent / 100.0;
-    const auto part = [share](Index x) { return static_cast<Index>(share * static_cast<double>(x)); };
+    const auto part = [share](Index x) {
+      return static_cast<Index>(share * static_cast<double>(x));
+    };
     if (follows(values, term, part)) return fmt::format("int({} * {})", share, term.text);
   }
   return std::nullopt;

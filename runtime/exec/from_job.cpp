@@ -1,7 +1,6 @@
 #include <list>
 #include <map>
 
-
 #include "base/fail.hpp"
 #include "exec/confined_job.hpp"
 #include "exec/probe.hpp"
@@ -64,7 +63,8 @@ struct LoadSite {
     for (std::size_t i = 0; i < call.operands.size(); ++i) {
       if (is_fixed[i]) continue;
       text.operands.push_back(piece(":"));
-      text.operands.push_back({ExpressionKind::field, call.position, {call.operands[i], piece("")}});
+      text.operands.push_back(
+          {ExpressionKind::field, call.position, {call.operands[i], piece("")}});
     }
     return text.operands.size() == 1 ? piece(name) : text;
   }

@@ -65,7 +65,8 @@ void try_usual_lengths(const CompileOptions& options,
                        const std::function<void(const ProbeLengths&)>& attempt);
 
 /// Refuses findings that cannot make an executable.
-void require_sound(const Findings& findings, const CompileOptions& options, std::string_view source);
+void require_sound(const Findings& findings, const CompileOptions& options,
+                   std::string_view source);
 
 /// Marks the axes on which `other` differs as free, and refuses any other difference.
 void generalise(Findings& findings, const Findings& other, std::string_view source);

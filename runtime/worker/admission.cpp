@@ -12,13 +12,6 @@ Index look_ahead_bytes(const WorkerSettings& settings) {
   return std::min(settings.budget / 2, (192 + 64 * settings.threads) * mebibyte);
 }
 
-bool can_inherit(const Job& job) {
-  if (job.order.reuse < 0 || job.order.is_object) return false;
-  const TileCopy& input = *job.uses[static_cast<std::size_t>(job.order.reuse)].copy;
-  return input.freed && input.readers == 1 && input.place != Place::being_written &&
-         input.buffer.size == job.outputs[0]->buffer.size;
-}
-
 /// Takes a use off the head of its tile's list of later uses, and pins the tile.
 void pin(Use& use, TileStore& store) {
   TileCopy& copy = *use.copy;

@@ -4,6 +4,13 @@
 
 namespace tegula {
 
+bool can_inherit(const Job& job) {
+  if (job.order.reuse < 0 || job.order.is_object) return false;
+  const TileCopy& input = *job.uses[static_cast<std::size_t>(job.order.reuse)].copy;
+  return input.freed && input.readers == 1 && input.place != Place::being_written &&
+         input.buffer.size == job.outputs[0]->buffer.size;
+}
+
 JobResult run_kernel(const Job& job) {
   JobResult result;
   try {

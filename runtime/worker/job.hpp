@@ -103,6 +103,9 @@ struct JobResult {
   std::vector<std::byte> object{};
 };
 
+/// Whether output 0 can take over the buffer of the input that the order names.
+bool can_inherit(const Job& job);
+
 /// Runs the kernel of a job that `Worker::start_next` gave. Needs no lock, and never throws.
 JobResult run_kernel(const Job& job);
 

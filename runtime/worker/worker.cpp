@@ -121,6 +121,8 @@ Cause Worker::prepare(Job& job) {
     *buffer++ = use.copy->buffer;
   }
   if (job.order.number <= cancel_through_) return Cause::cancelled;
+  // The input's other readers may have finished since the job was admitted.
+  job.inherits = job.inherits || can_inherit(job);
   for (std::size_t i = 0; i < job.outputs.size(); ++i) {
     TileBytes& own = job.outputs[i]->buffer;
     if (i == 0 && job.inherits) {

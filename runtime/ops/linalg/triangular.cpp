@@ -43,8 +43,9 @@ Tile tile_substitution(TaskBuilder& tasks, Index wanted) {
     const Tile triangle = tasks.input(0, k * rows + k);
     const Index side = grid.length(0, k);
     for (Index j = 0; j < width; ++j) {
-      const SolveTriangle solve{step.dtype,         side,  grid.length(1, first + j), side, form.upper,
-                                form.unit_diagonal, false, grid.start(0, k)};
+      const SolveTriangle solve{
+          step.dtype,         side,  grid.length(1, first + j), side, form.upper,
+          form.unit_diagonal, false, grid.start(0, k)};
       x(k, j) = tasks.run(solve, {x(k, j), triangle}, step.bytes_of(index(k, j)),
                           {.flops = volume(side, side, solve.columns),
                            .tile = index(k, j),

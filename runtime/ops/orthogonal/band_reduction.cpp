@@ -25,11 +25,11 @@ class SymmetricUpdate {
         width_(q.pieces.front().v.frame.columns) {}
 
   void run() {
-    const std::vector<Block> terms = make_terms(multiply());
+    const std::vector<TileBlock> terms = make_terms(multiply());
     for (Index j = tiles_.first; j < tiles_.end; ++j) {
       for (Index i = j; i < tiles_.end; ++i) {
-        const Block& left = terms[local(i)];
-        const Block& right = terms[local(j)];
+        const TileBlock& left = terms[local(i)];
+        const TileBlock& right = terms[local(j)];
         BlockTask task(shop_);
         const Frame to = task.update(a_.block(i, j, trailing_, trailing_));
         task.add_step({i == j ? BlockAction::lower_product : BlockAction::product, to,
@@ -46,12 +46,12 @@ class SymmetricUpdate {
   /// These sites go round the ranks, as those of the diagonal tiles may not.
   Site site_of_row(Index i) const { return a_.site(i, 0, urgent); }
 
-  std::vector<Block> multiply() const {
+  std::vector<TileBlock> multiply() const {
     std::vector sums(pieces_.size(), SumOfProducts(tiles_.length()));
-    std::vector<Block> x;
+    std::vector<TileBlock> x;
     for (Index j = tiles_.first; j < tiles_.end; ++j) {
       for (Index i = j; i < tiles_.end; ++i) {
-        const Block tile = a_.block(i, j, trailing_, trailing_);
+        const TileBlock tile = a_.block(i, j, trailing_, trailing_);
         const Site site = a_.site(i, j);
         sums[local(i)].add(shop_, j, tile, pieces_[local(j)].y, site);
         if (i > j) sums[local(j)].add(shop_, i, tile.transposed(), pieces_[local(i)].y, site);
@@ -62,12 +62,12 @@ class SymmetricUpdate {
   }
 
   /// [V W V] for each row of tiles, so that a tile's update is one product.
-  std::vector<Block> make_terms(std::vector<Block> x) const {
+  std::vector<TileBlock> make_terms(std::vector<TileBlock> x) const {
     SumOfProducts sum(tiles_.length());
     for (Index i = tiles_.first; i < tiles_.end; ++i) {
       sum.add(shop_, i, pieces_[local(i)].y.transposed(), x[local(i)], site_of_row(i));
     }
-    const Block core = sum.finish(shop_, site_of_row(tiles_.end - 1));
+    const TileBlock core = sum.finish(shop_, site_of_row(tiles_.end - 1));
     for (Index i = tiles_.first; i < tiles_.end; ++i) {
       const Piece& piece = pieces_[local(i)];
       const Index rows = piece.rows.length();
@@ -119,7 +119,7 @@ class Reducer {
 
  private:
   struct Triangle {
-    Block block;
+    TileBlock block;
     Index row;
     Index column;
   };
@@ -132,7 +132,7 @@ class Reducer {
     }
   }
 
-  Block diagonal_block(Range panel) const {
+  TileBlock diagonal_block(Range panel) const {
     const Index i = a_.rows().tile_at(panel.first);
     BlockTask task(shop_);
     a_.copy_to(task, task.fresh(panel.length(), panel.length()), panel, panel);
@@ -140,7 +140,7 @@ class Reducer {
   }
 
   /// Returns the lower triangle that is left on the diagonal.
-  Block clear_rows(Range panel) {
+  TileBlock clear_rows(Range panel) {
     a_.transpose();
     auto [r, q] = factor_panel(a_, {{panel.first, band_.order}}, panel);
     reflect(q, Apply::q_transposed, a_, panel.end);
@@ -150,7 +150,7 @@ class Reducer {
   }
 
   /// Returns the upper triangle that is left below the diagonal block.
-  Block clear_columns(Range panel) {
+  TileBlock clear_columns(Range panel) {
     auto [r, q] = factor_panel(a_, {{panel.end, band_.order}}, panel);
     if (band_.symmetric) {
       SymmetricUpdate(a_, q).run();
@@ -161,7 +161,7 @@ class Reducer {
     return r.row_part(0, std::min(band_.width, band_.order - panel.end));
   }
 
-  void add_to_band(Block block, Index row, Index column) {
+  void add_to_band(TileBlock block, Index row, Index column) {
     triangles_.push_back({std::move(block), row, column});
   }
 

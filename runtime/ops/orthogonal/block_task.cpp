@@ -7,7 +7,7 @@ namespace tegula {
 
 Frame BlockTask::fresh(Index rows, Index columns) { return result_ = temporary(rows, columns); }
 
-Frame BlockTask::update(const Block& block) {
+Frame BlockTask::update(const TileBlock& block) {
   updates_ = true;
   output_bytes_.push_back(block.tile.bytes());
   result_ = read(block);
@@ -22,7 +22,7 @@ Frame BlockTask::temporary(Index rows, Index columns) {
   return frame;
 }
 
-Frame BlockTask::read(const Block& block) {
+Frame BlockTask::read(const TileBlock& block) {
   const auto is_same = [&block](const Tile& tile) {
     return &tile.planned() == &block.tile.planned();
   };
@@ -39,7 +39,7 @@ void BlockTask::add_step(const BlockStep& step) {
   if (step.action == BlockAction::lower_product) flops_ += terms;
 }
 
-Block BlockTask::run(Site site) {
+TileBlock BlockTask::run(Site site) {
   Tiles outputs(output_bytes_.size());
   shop_.tasks.run(BlockSteps{shop_.dtype, updates_, steps_}, inputs_, span_of(output_bytes_),
                   {outputs.data(), outputs.size()}, site.hints(flops_, 0, updates_ ? 0 : -1));
@@ -50,22 +50,22 @@ Block BlockTask::run(Site site) {
 SumOfProducts::SumOfProducts(Index terms)
     : chains_(std::bit_floor(static_cast<std::size_t>(std::clamp<Index>(terms / 8, 2, 8)))) {}
 
-void SumOfProducts::add(const Workshop& shop, Index term, const Block& a, const Block& b,
+void SumOfProducts::add(const Workshop& shop, Index term, const TileBlock& a, const TileBlock& b,
                         Site site) {
-  Block& chain = chains_[static_cast<std::size_t>(term) % chains_.size()];
+  TileBlock& chain = chains_[static_cast<std::size_t>(term) % chains_.size()];
   BlockTask task(shop);
   const Frame sum = chain.tile ? task.update(chain) : task.fresh(a.frame.rows, b.frame.columns);
   task.add_product(sum, 1, task.read(a), task.read(b));
   chain = task.run(site);
 }
 
-Block SumOfProducts::finish(const Workshop& shop, Site site) {
-  std::vector<Block> parts = std::move(chains_);
-  std::erase_if(parts, [](const Block& part) { return !part.tile; });
+TileBlock SumOfProducts::finish(const Workshop& shop, Site site) {
+  std::vector<TileBlock> parts = std::move(chains_);
+  std::erase_if(parts, [](const TileBlock& part) { return !part.tile; });
   if (parts.size() == 1) return parts[0];
   BlockTask task(shop);
   const Frame sum = task.update(parts[0]);
-  for (const Block& part : std::span(parts).subspan(1)) {
+  for (const TileBlock& part : std::span(parts).subspan(1)) {
     task.add_step({BlockAction::add, sum, task.read(part)});
   }
   return task.run(site);

@@ -10,15 +10,15 @@
 namespace tegula {
 
 /// A matrix inside a tile, which it holds.
-struct Block {
+struct TileBlock {
   Tile tile;
   Frame frame;
 
-  Block part(Index row, Index column, Index height, Index width) const {
+  TileBlock part(Index row, Index column, Index height, Index width) const {
     return {tile, frame.part(row, column, height, width)};
   }
-  Block row_part(Index row, Index height) const { return part(row, 0, height, frame.columns); }
-  Block transposed() const { return {tile, frame.transposed()}; }
+  TileBlock row_part(Index row, Index height) const { return part(row, 0, height, frame.columns); }
+  TileBlock transposed() const { return {tile, frame.transposed()}; }
 };
 
 /// Where a task runs, and how soon.
@@ -55,19 +55,21 @@ class BlockTask {
 
   /// Each gives the task's result: zeros, or the next version of the block's tile. Call one first.
   Frame fresh(Index rows, Index columns);
-  Frame update(const Block& block);
+  Frame update(const TileBlock& block);
   /// Zeros that last as long as the task.
   Frame temporary(Index rows, Index columns);
-  Frame read(const Block& block);
+  Frame read(const TileBlock& block);
 
   void add_step(const BlockStep& step);
-  void copy(const Frame& to, const Block& from) { add_step({BlockAction::copy, to, read(from)}); }
+  void copy(const Frame& to, const TileBlock& from) {
+    add_step({BlockAction::copy, to, read(from)});
+  }
   void add_product(const Frame& to, double factor, const Frame& a, const Frame& b) {
     add_step({BlockAction::product, to, a, b, factor});
   }
 
   /// Returns the block that `fresh` or `update` gave, in its new tile.
-  Block run(Site site);
+  TileBlock run(Site site);
 
  private:
   const Workshop& shop_;
@@ -85,12 +87,12 @@ class SumOfProducts {
  public:
   explicit SumOfProducts(Index terms);
 
-  void add(const Workshop& shop, Index term, const Block& a, const Block& b, Site site);
+  void add(const Workshop& shop, Index term, const TileBlock& a, const TileBlock& b, Site site);
   /// There must be a term.
-  Block finish(const Workshop& shop, Site site);
+  TileBlock finish(const Workshop& shop, Site site);
 
  private:
-  std::vector<Block> chains_;
+  std::vector<TileBlock> chains_;
 };
 
 }  // namespace tegula

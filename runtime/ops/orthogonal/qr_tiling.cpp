@@ -133,7 +133,7 @@ class QrTiler {
     const Index rank = r_rows_.length();
     const Index height = a.rows().length();
     TileMatrix r(shop_, r_rows_, columns_, stage.home);
-    std::vector<std::pair<Range, Block>> triangles;
+    std::vector<std::pair<Range, TileBlock>> triangles;
     for (Index j = 0; j < columns_.count(); ++j) {
       const Index end = std::min(columns_[j].end, rank);
       for (Index first = columns_[j].first; first < end;) {
@@ -158,7 +158,7 @@ class QrTiler {
   }
 
   /// The panels' triangles, and what lies above them in `a`.
-  Tile tile_of_r(const TileMatrix& a, const std::vector<std::pair<Range, Block>>& triangles,
+  Tile tile_of_r(const TileMatrix& a, const std::vector<std::pair<Range, TileBlock>>& triangles,
                  Index i, Index j) {
     const Range rows = r_rows_[i];
     BlockTask task(shop_);

@@ -9,8 +9,8 @@ namespace {
 struct Overlap {
   Index tile_row;
   Range rows;
-  Block inner;
-  Block outer;
+  TileBlock inner;
+  TileBlock outer;
 };
 
 std::vector<Overlap> overlaps_of(const BlockReflector& q, Apply apply, const Cuts& cuts) {
@@ -19,8 +19,8 @@ std::vector<Overlap> overlaps_of(const BlockReflector& q, Apply apply, const Cut
     const Range tiles = cuts.tiles_in(piece.rows);
     for (Index i = tiles.first; i < tiles.end; ++i) {
       const Range rows = piece.rows.within(cuts[i]);
-      Block v = piece.v.row_part(rows.first - piece.rows.first, rows.length());
-      Block y = piece.y.row_part(rows.first - piece.rows.first, rows.length());
+      TileBlock v = piece.v.row_part(rows.first - piece.rows.first, rows.length());
+      TileBlock y = piece.y.row_part(rows.first - piece.rows.first, rows.length());
       if (apply == Apply::q_transposed) std::swap(v, y);
       overlaps.push_back({i, rows, std::move(v), std::move(y)});
     }
@@ -48,8 +48,8 @@ void reflect_tile(const std::vector<Overlap>& overlaps, TileMatrix& c, Index j, 
   c.at(i, j) = task.run(c.site(i, j, importance)).tile;
 }
 
-Block inner_products(const std::vector<Overlap>& overlaps, const TileMatrix& c, Index j,
-                     Range columns, int importance) {
+TileBlock inner_products(const std::vector<Overlap>& overlaps, const TileMatrix& c, Index j,
+                         Range columns, int importance) {
   SumOfProducts sum(std::ssize(overlaps));
   for (const Overlap& overlap : overlaps) {
     const Index i = overlap.tile_row;
@@ -60,8 +60,8 @@ Block inner_products(const std::vector<Overlap>& overlaps, const TileMatrix& c, 
   return sum.finish(c.shop(), c.site(overlaps.front().tile_row, j, urgent));
 }
 
-void subtract_products(const std::vector<Overlap>& overlaps, const Block& products, TileMatrix& c,
-                       Index j, Range columns, int importance) {
+void subtract_products(const std::vector<Overlap>& overlaps, const TileBlock& products,
+                       TileMatrix& c, Index j, Range columns, int importance) {
   for (const Overlap& overlap : overlaps) {
     const Index i = overlap.tile_row;
     BlockTask task(c.shop());
@@ -88,7 +88,7 @@ FactoredPanel factor_panel(const TileMatrix& a, const std::vector<Range>& rows, 
   for (const Range& range : rows) {
     const Range tiles = a.rows().tiles_in(range);
     for (Index i = tiles.first; i < tiles.end; ++i) {
-      Block piece = a.block(i, j, range, columns);
+      TileBlock piece = a.block(i, j, range, columns);
       // Beyond the first tile, only the panel's own columns may have to be at one place.
       if (height > 0 && width < a.columns()[j].length()) {
         BlockTask task(shop);
@@ -135,14 +135,14 @@ void reflect(const BlockReflector& q, Apply apply, TileMatrix& c, Index first_co
   }
   // The sums go some columns ahead of the updates, so that no rank has to wait for one.
   const Index lead = c.shop().ranks;
-  std::vector<Block> products(static_cast<std::size_t>(tiles.end));
+  std::vector<TileBlock> products(static_cast<std::size_t>(tiles.end));
   for (Index j = tiles.first; j < tiles.end + lead; ++j) {
     if (j < tiles.end) {
       products[static_cast<std::size_t>(j)] =
           inner_products(overlaps, c, j, columns, importance(j));
     }
     if (const Index due = j - lead; due >= tiles.first) {
-      const Block sum = std::move(products[static_cast<std::size_t>(due)]);
+      const TileBlock sum = std::move(products[static_cast<std::size_t>(due)]);
       subtract_products(overlaps, sum, c, due, columns, importance(due));
     }
   }

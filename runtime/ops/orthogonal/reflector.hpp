@@ -11,8 +11,8 @@ struct BlockReflector {
   /// Some rows of V and Y. The rows that no piece has are zeros.
   struct Piece {
     Range rows;
-    Block v;
-    Block y;
+    TileBlock v;
+    TileBlock y;
   };
 
   std::vector<Piece> pieces;
@@ -20,7 +20,7 @@ struct BlockReflector {
 
 struct FactoredPanel {
   /// Square, and as wide as the panel.
-  Block r;
+  TileBlock r;
   BlockReflector q;
 };
 

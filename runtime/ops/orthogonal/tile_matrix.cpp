@@ -49,7 +49,7 @@ void TileMatrix::transpose() {
   is_transposed_ = !is_transposed_;
 }
 
-Block TileMatrix::block(Index i, Index j, Range rows, Range columns) const {
+TileBlock TileMatrix::block(Index i, Index j, Range rows, Range columns) const {
   const Range own_rows = rows_[i];
   const Range own_columns = columns_[j];
   const Frame whole = is_transposed_
@@ -75,7 +75,7 @@ void TileMatrix::copy_to(BlockTask& task, const Frame& to, Range rows, Range col
   const Range across = columns_.tiles_in(columns);
   for (Index i = down.first; i < down.end; ++i) {
     for (Index j = across.first; j < across.end; ++j) {
-      const Block from = block(i, j, rows, columns);
+      const TileBlock from = block(i, j, rows, columns);
       task.copy(to.part(rows.within(rows_[i]).first - rows.first,
                         columns.within(columns_[j]).first - columns.first, from.frame.rows,
                         from.frame.columns),

@@ -55,9 +55,9 @@ class TileMatrix {
 
   Tile& at(Index i, Index j) { return tiles_[position(i, j)]; }
   /// What tile (i, j) holds of the given rows and columns of the matrix.
-  Block block(Index i, Index j, Range rows, Range columns) const;
-  Block block(Index i, Index j) const { return block(i, j, rows_[i], columns_[j]); }
-  /// Block-cyclic, and skewed, so that two ranks share a triangle evenly.
+  TileBlock block(Index i, Index j, Range rows, Range columns) const;
+  TileBlock block(Index i, Index j) const { return block(i, j, rows_[i], columns_[j]); }
+  /// TileBlock-cyclic, and skewed, so that two ranks share a triangle evenly.
   Site site(Index i, Index j, int importance = 0) const;
 
   /// Has `task` copy part of the matrix to `to`.
