@@ -9,6 +9,7 @@ find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -29,7 +30,7 @@ add_library(base OBJECT ${base})
 
 file(GLOB io CONFIGURE_DEPENDS ${root}/runtime/io/*.cpp)
 add_executable(files_fuzzer files_fuzzer.cpp ${io} ${root}/kernels/kernel.cpp)
-target_link_libraries(files_fuzzer base PkgConfig::isal FastFloat::fast_float)
+target_link_libraries(files_fuzzer base PkgConfig::isal PkgConfig::xxhash FastFloat::fast_float)
 
 file(GLOB parser CONFIGURE_DEPENDS ${root}/runtime/job/*parser.cpp)
 foreach(name lexer literals source token_reader)

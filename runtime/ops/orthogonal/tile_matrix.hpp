@@ -57,7 +57,7 @@ class TileMatrix {
   /// What tile (i, j) holds of the given rows and columns of the matrix.
   TileBlock block(Index i, Index j, Range rows, Range columns) const;
   TileBlock block(Index i, Index j) const { return block(i, j, rows_[i], columns_[j]); }
-  /// TileBlock-cyclic, and skewed, so that two ranks share a triangle evenly.
+  /// Block-cyclic, and skewed, so that two ranks share a triangle evenly.
   Site site(Index i, Index j, int importance = 0) const;
 
   /// Has `task` copy part of the matrix to `to`.

@@ -21,8 +21,9 @@ def compare(kind: str, full_size: int, target: float | None, settings: Settings)
     contestants = {"Tegula": ours}
     for triangle in "LU" if kind == "cholesky" else "L":
         command_for = partial(program, "scalapack_factorization", kind, n, RUNS, triangle)
+        trial_for = partial(program, "scalapack_factorization", kind, side, RUNS, triangle)
         name, peer = best_scalapack(
-            settings, f"{work}, {triangle}", kernel, command_for, BLOCKS[kind]
+            settings, f"{kind} of {side}, {triangle}", kernel, command_for, BLOCKS[kind], trial_for
         )
         contestants[f"{name}, {triangle}" if kind == "cholesky" else name] = peer
     samples = settings.interleave(contestants)

@@ -42,18 +42,21 @@ def compare(
     arguments = (kind, m, n, 2 if target else 1)
     side = settings.size(4096, 512)
     _, kernel = best_blis_kernel(settings, Product("float64", "general", side, side, side))
-    peers = {}
+    # Searching the longer runs at their own size would take hours.
+    trial = (kind, m, n, 1) if target else (kind, m // 2, n // 2, 1)
+    subject = "{} of {}×{}".format(*trial)
+    # The routines share the reduction that takes most of their time, and so the best settings.
+    first = partial(peer_command, trial, routines[0])
+    search = partial(best_scalapack, settings, subject, kernel)
+    blocks = blocks_for(kind, (m, n), target)
+    peers, trials = {}, {}
     for routine in routines:
-        command_for = partial(peer_command, arguments, routine)
-        name, peer = best_scalapack(
-            settings,
-            f"{work}, {routine}",
-            kernel,
-            command_for,
-            blocks_for(kind, full_shape, target),
-        )
+        name, peer = search(partial(peer_command, arguments, routine), blocks, first)
         peers[f"{name}, {routine}"] = peer
-    best = fastest(f"{work}, {settings.ranks} ranks", peers)
+        trials[f"{name}, {routine}"] = search(partial(peer_command, trial, routine), blocks, first)[
+            1
+        ]
+    best = fastest(f"{subject}, routines", trials) if len(peers) > 1 else min(peers)
     ours = contestant(on_ranks(settings.ranks, program("tegula_orthogonal", *arguments)))
     samples = settings.interleave({"Tegula": ours, best: peers[best]}, 5 if target else 3)
     require_close(samples["Tegula"][0]["checksum"], samples[best][0]["checksum"], "the checksum")

@@ -61,13 +61,12 @@ def blas_library(folder: str) -> Path:
     raise BenchmarkError(f"there is no {folder}/libblas.so.3 under /usr/lib")
 
 
-def best_scalapack(
+def scalapack_candidates(
     settings: Settings,
-    subject: str,
     kernel: dict[str, int],
     command_for: Callable[[int, int], Command],
-    blocks: Sequence[int] = SCALAPACK_BLOCKS,
-) -> tuple[str, Contestant]:
+    blocks: Sequence[int],
+) -> dict[str, Contestant]:
     """`command_for` takes the rows of the grid of ranks, and the block size."""
     candidates = {}
     for blas, folder in (("BLIS", "blis-serial"), ("OpenBLAS", "openblas-serial")):
@@ -79,8 +78,21 @@ def best_scalapack(
                 candidates[name] = contestant(
                     on_ranks(settings.ranks, with_environment(variables, command))
                 )
-    best = fastest(f"{subject}, {settings.ranks} ranks", candidates)
-    return best, candidates[best]
+    return candidates
+
+
+def best_scalapack(
+    settings: Settings,
+    subject: str,
+    kernel: dict[str, int],
+    command_for: Callable[[int, int], Command],
+    blocks: Sequence[int] = SCALAPACK_BLOCKS,
+    trial_for: Callable[[int, int], Command] | None = None,
+) -> tuple[str, Contestant]:
+    """`subject` names the work that is searched: that of `trial_for`, if it is given."""
+    trials = scalapack_candidates(settings, kernel, trial_for or command_for, blocks)
+    best = fastest(f"{subject}, {settings.ranks} ranks", trials)
+    return best, scalapack_candidates(settings, kernel, command_for, blocks)[best]
 
 
 def compare(
