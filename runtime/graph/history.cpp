@@ -51,16 +51,17 @@ Record::Record(std::string_view function, const Gradient* gradient,
       rule(gradient == nullptr ? nullptr : gradient->rule),
       arguments(std::move(all_arguments)),
       serial(records_made++) {
+  const bool has_rule = gradient != nullptr && gradient->rule != nullptr;
   std::vector<bool> is_needed(arguments.size());
   for (std::size_t parameter = 0; parameter < arguments.size(); ++parameter) {
-    const bool counts = rule == nullptr || parameter < gradient->needs.size();
+    const bool counts = !has_rule || parameter < gradient->needs.size();
     bool is_wanted = false;
     for_each_tensor(arguments[parameter], [&](const Tensor& tensor) {
       inputs.push_back({parameter, tensor.dtype(), grid_of(tensor),
                         counts ? TensorAccess::history(tensor) : nullptr});
       is_wanted = is_wanted || inputs.back().history != nullptr;
     });
-    if (rule == nullptr || !is_wanted) continue;
+    if (!has_rule || !is_wanted) continue;
     for (const int need : gradient->needs[parameter]) {
       if (need == the_result) {
         keeps_results = true;

@@ -96,7 +96,7 @@ result = v
 
 TEST(ResumedJob, CutsAStatementLongerThanAWindowInTheSamePlaces) {
   std::string term = "v";
-  for (int i = 0; i < 40; ++i) term = "tanh(a @ b @ " + term + ")";
+  for (int i = 0; i < 40; ++i) term.insert(0, "tanh(a @ b @ ").push_back(')');
   std::string terms;
   for (int i = 0; i < 7; ++i) terms += term + ", ";
   expect_same_bits_from_every_checkpoint(R"(

@@ -259,7 +259,7 @@ TEST(Listener, ReplaysWhatOnlyCppCanWrite) {
     sum(x, {.axis = std::vector<Index>()});
     tensordot(x, x, {1}, {1});
     const Tensor large = full({2}, UINT64_MAX) - (UINT64_MAX - 1);
-    array({{1, 2}, {3, 4}}, {DType::int8}) < large;
+    const Tensor smaller = array({{1, 2}, {3, 4}}, {DType::int8}) < large;
     const Tensor placed = distribute(pin(arange(3), 0), {});
     x.fill(2);
   });

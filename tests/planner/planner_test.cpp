@@ -11,7 +11,6 @@
 namespace tegula {
 namespace {
 
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 constexpr double tile_bytes = 8 * 1024 * 1024;
