@@ -24,7 +24,7 @@ add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-r
 add_link_options(-fsanitize=fuzzer,address,undefined)
 link_libraries(fmt::fmt)
 
-set(base enums error half shape sizes)
+set(base enums error half origins shape sizes)
 list(TRANSFORM base REPLACE ".+" "${root}/runtime/base/\\0.cpp")
 add_library(base OBJECT ${base})
 
