@@ -67,6 +67,16 @@ class Run:
         wait_until(lambda: not self.processes(), "the last rank to end")
         return self.process.returncode
 
+    def wait_for_ranks(self):
+        """After a kill. Every rank must end by itself, but mpirun may outlive them and is ended."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout=20)
+        wait_until(lambda: not self.ranks(), "the last rank to end")
+        if self.process.poll() is None:
+            print("mpirun outlived its ranks")
+            self.process.kill()
+        return self.wait()
+
     def close(self):
         if self.process.returncode is None:
             for pid in self.processes():

@@ -42,7 +42,7 @@ class Faults(BackgroundTest):
         unbroken = self.take_results()
         self.assertEqual(len(unbroken), 13)
         words = ["run", "job.tg", "--tile", "24", "--checkpoint", "ck", "--resume"]
-        words += ["--checkpoint-every", "0.003", "--threads", "1"]
+        words += ["--checkpoint-every", "0.003", "--threads", "1", "--stall-timeout", "15"]
         kills = ranks = resumed = 0
         while kills < 50:
             ranks = chance.choice([count for count in (1, 2, 3, 4) if count != ranks])
@@ -55,7 +55,7 @@ class Faults(BackgroundTest):
             time.sleep(chance.uniform(0, 0.03))
             with contextlib.suppress(IndexError, ProcessLookupError):
                 os.kill(chance.choice(run.ranks()), signal.SIGKILL)
-            if run.wait() == 0:
+            if run.wait_for_ranks() == 0:
                 self.assertEqual(self.take_results(), unbroken)
                 shutil.rmtree(self.folder / "ck")
             else:
