@@ -28,6 +28,7 @@ tegula_layer(sim runtime/sim tomlplusplus::tomlplusplus)
 tegula_layer(api runtime/api nlohmann_json::nlohmann_json PkgConfig::xxhash)
 tegula_layer(job runtime/job nlohmann_json::nlohmann_json PkgConfig::xxhash)
 tegula_layer(exec runtime/exec nlohmann_json::nlohmann_json Threads::Threads)
+tegula_layer(nn runtime/nn nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 tegula_library()
 target_compile_definitions(tegula_session PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
 
