@@ -5,7 +5,18 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from driver import arrays, factorizations, jobs, orthogonal, plans, products, replay, tasks, tracing
+from driver import (
+    arrays,
+    factorizations,
+    jobs,
+    orthogonal,
+    plans,
+    products,
+    replay,
+    tasks,
+    tracing,
+    training,
+)
 from driver.contest import TUNED, Settings, processor
 from driver.processes import BenchmarkError
 from driver.table import Row, render
@@ -28,6 +39,7 @@ BENCHMARKS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "replay-stencil": replay.stencil,
     "small-mlp": replay.small_mlp,
     "replay-scale": replay.scale,
+    "train-mlp": training.mlp,
     "limited-link": plans.limited_link,
     "plan-accuracy": plans.accuracy,
     "plan-scale": plans.scale,
