@@ -12,4 +12,17 @@ namespace tegula {
 /// probabilities.
 Tensor cross_entropy(Tensor logits, Tensor labels);
 
+// These give the mean over all elements. `targets` have the shape of the first argument; they do
+// not broadcast.
+
+/// `-t log(p) - (1 - t) log(1 - p)`. As in PyTorch, no logarithm falls below -100. A probability
+/// outside [0, 1] gives NaN.
+Tensor binary_cross_entropy(Tensor probabilities, Tensor targets);
+/// The same for the probabilities `sigmoid(logits)`, with its digits at any size of logit.
+Tensor binary_cross_entropy_with_logits(Tensor logits, Tensor targets);
+/// The squared error `(x - t)²`.
+Tensor mse_loss(Tensor x, Tensor targets);
+/// The power error `|x - t|^power`, for a positive `power`. Where `x == t` the gradient is zero.
+Tensor power_loss(Tensor x, Tensor targets, double power);
+
 }  // namespace tegula
