@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/sizes.hpp"
 #include "exec/definition.hpp"
 #include "io/binary_formats.hpp"
+#include "io/safetensors.hpp"
 
 namespace tegula::launcher {
 namespace {
@@ -38,23 +37,6 @@ std::vector<std::string> names_in_zip(const io::File& file) {
   return names;
 }
 
-std::vector<std::string> names_in_safetensors(const io::File& file) {
-  using Json = nlohmann::json;
-  constexpr Index length_bytes = 8;
-  if (file.size() <= length_bytes || file.read(length_bytes, 1) != "{") return {};
-  const Index length = io::little_endian(file.read(0, length_bytes));
-  if (length < 0 || length > std::min(longest_directory, file.size() - length_bytes)) return {};
-  std::vector<std::string> names;
-  const auto note_name = [&names](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth == 1 && event == Json::parse_event_t::key && parsed != "__metadata__") {
-      names.push_back(parsed.get<std::string>());
-    }
-    return depth == 0;
-  };
-  if (Json::parse(file.read(length_bytes, length), note_name, false).is_discarded()) return {};
-  return names;
-}
-
 std::string format_of(const io::File& file, const io::Layout& layout) {
   if (layout.coding == io::Coding::csv) {
     const io::CsvDialect& csv = layout.csv;
@@ -82,7 +64,7 @@ std::string array_text(const io::Contents& contents) {
 }  // namespace
 
 std::vector<std::string> array_names(const io::File& file) {
-  return is_zip(file) ? names_in_zip(file) : names_in_safetensors(file);
+  return is_zip(file) ? names_in_zip(file) : io::names_in_safetensors(file);
 }
 
 std::string describe_data(const std::string& path) {

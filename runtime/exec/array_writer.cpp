@@ -1,5 +1,7 @@
 #include "exec/array_writer.hpp"
 
+#include <algorithm>
+
 #include <tegula/indexing.hpp>
 
 #include "base/sizes.hpp"
@@ -64,10 +66,14 @@ void write_safetensors(const std::string& path, std::string_view name,
   std::vector<io::NamedArray> arrays;
   arrays.reserve(tensors.size());
   for (const auto& [key, x] : tensors) arrays.push_back({key, x.dtype(), x.shape()});
+  // The widest types come first, so that a reader who maps the file finds every array aligned.
+  std::stable_sort(arrays.begin(), arrays.end(), [](const auto& a, const auto& b) {
+    return size_of(a.dtype) > size_of(b.dtype);
+  });
   const std::string header = io::safetensors_header(arrays);
   io::File::for_writing(path, name).write(0, header.data(), std::ssize(header));
   ArrayWriter writer(path, name, std::ssize(header));
-  for (const auto& named : tensors) writer.append(named.second);
+  for (const io::NamedArray& array : arrays) writer.append(tensors.at(array.name));
   writer.finish();
 }
 

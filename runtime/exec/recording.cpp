@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/fail.hpp"
+#include "exec/late_updates.hpp"
 #include "graph/call.hpp"
 #include "job/values.hpp"
 #include "job/writer.hpp"
@@ -26,7 +27,9 @@ class Recorder final : public Probe, public CallListener {
   Recording record(const std::function<void()>& function) {
     recording_.findings = examine([&] {
       const Listening listening(this);
+      LateUpdates late;
       function();
+      late.flush();
       handles_.clear();
     });
     return std::move(recording_);

@@ -1,3 +1,5 @@
+#include "io/safetensors.hpp"
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
@@ -16,6 +18,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr Index length_bytes = 8;
+constexpr Index longest_header = 32 * mebibyte;
 constexpr std::string_view metadata_key = "__metadata__";
 
 /// In the order of `DType`.
@@ -83,7 +86,7 @@ Contents inspect_safetensors(const File& file, const std::optional<std::string>&
     refuse("{}: is truncated, or is not safetensors: it claims a header of {} bytes, but holds {}",
            file.name(), static_cast<std::uint64_t>(length), file.size());
   }
-  if (length > 32 * mebibyte) {
+  if (length > longest_header) {
     refuse("{}: claims a header of {}; the limit is 32 MiB", file.name(), describe_size(length));
   }
   try {
@@ -94,6 +97,21 @@ Contents inspect_safetensors(const File& file, const std::optional<std::string>&
   } catch (const Json::exception& error) {
     refuse("{}: its safetensors header is damaged: {:.200}", file.name(), error.what());
   }
+}
+
+std::vector<std::string> names_in_safetensors(const File& file) {
+  if (file.size() <= length_bytes || file.read(length_bytes, 1) != "{") return {};
+  const Index length = little_endian(file.read(0, length_bytes));
+  if (length < 0 || length > std::min(longest_header, file.size() - length_bytes)) return {};
+  std::vector<std::string> names;
+  const auto note_name = [&names](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth == 1 && event == Json::parse_event_t::key && parsed != metadata_key) {
+      names.push_back(parsed.get<std::string>());
+    }
+    return depth == 0;
+  };
+  if (Json::parse(file.read(length_bytes, length), note_name, false).is_discarded()) return {};
+  return names;
 }
 
 std::string safetensors_header(const std::string& name, DType dtype, const Shape& shape) {
