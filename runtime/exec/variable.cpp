@@ -6,6 +6,7 @@
 #include "base/sizes.hpp"
 #include "exec/compilation.hpp"
 #include "exec/variable_access.hpp"
+#include "graph/build.hpp"
 
 namespace tegula {
 
@@ -20,6 +21,14 @@ struct Variable::Slot {
   Tensor sure;
   /// From runs that are not known to have ended, the oldest first.
   std::deque<Version> unsure{};
+  /// The value with default cuts, once the program has asked for one that has others.
+  Tensor recut{};
+  ValueId recut_from{};
+
+  void drop_recut() {
+    recut = {};
+    recut_from = {};
+  }
 };
 
 void require_variable_type(std::string_view call, const std::string& name, const TensorType& type,
@@ -48,7 +57,16 @@ DType Variable::dtype() const { return slot_->type.dtype; }
 
 Tensor Variable::value() const {
   exec::Compilation* compilation = exec::Compilation::current();
-  return compilation != nullptr ? compilation->read(*this) : VariableAccess::latest(*this);
+  if (compilation != nullptr) return compilation->read(*this);
+  // What the program computes from it must not depend on how a trainer stores it.
+  Tensor latest = VariableAccess::latest(*this);
+  if (grid_of(latest) == default_grid(latest.shape())) return latest;
+  const ValueId id = TensorAccess::node(latest)->id;
+  if (slot_->recut_from != id) {
+    slot_->recut = exec::with_default_cuts(std::move(latest));
+    slot_->recut_from = id;
+  }
+  return slot_->recut;
 }
 
 void Variable::assign(Tensor value) const {
@@ -56,8 +74,13 @@ void Variable::assign(Tensor value) const {
     refuse("assign: inside compile, change the variable '{}' with update", name());
   }
   require_variable_type("assign", name(), slot_->type, value);
-  slot_->sure = exec::stored(std::move(value));
-  slot_->unsure.clear();
+  VariableAccess::replace(*this, exec::stored(std::move(value)));
+}
+
+void VariableAccess::replace(const Variable& slot, Tensor value) {
+  slot.slot_->sure = std::move(value);
+  slot.slot_->unsure.clear();
+  slot.slot_->drop_recut();
 }
 
 void VariableAccess::tidy(const Variable& slot) {
@@ -89,6 +112,7 @@ void VariableAccess::advance(const Variable& slot, Tensor value,
     unsure.front().ending->wait_quietly();
     tidy(slot);
   }
+  slot.slot_->drop_recut();
   unsure.push_back({std::move(value), std::move(ending)});
 }
 

@@ -13,6 +13,8 @@ struct VariableAccess {
   /// The value, even while something is being compiled.
   static Tensor latest(const Variable& slot);
 
+  /// As `assign`, but the value keeps its cuts.
+  static void replace(const Variable& slot, Tensor value);
   /// Makes `value` the latest. The one before is kept until `ending` has turned out well.
   static void advance(const Variable& slot, Tensor value, std::shared_ptr<exec::Ending> ending);
   /// Lets go of the values that runs have failed to make, or have replaced for good.

@@ -39,11 +39,17 @@ void Launcher::uninstall_unused() {
   });
 }
 
+bool Launcher::lies_at_ports(const TiledValue& value, const Plan::Input& input) const {
+  if (!value.block || input.has_replicas) return false;
+  const auto& block = static_cast<const Block&>(value.block.planned());
+  return writer_.holder_of(*block.step, 0) == input.ports[0].rank;
+}
+
 bool Launcher::is_bound_whole(const InstalledPlan& installed, const RunRequest& request,
                               std::size_t operand) const {
   const TiledValue& value = *request.run.inputs[operand];
   const InstalledPlan::Bound& bound = installed.bound[operand];
-  return (value.block && !installed.plan.inputs[operand].has_replicas) ||
+  return lies_at_ports(value, installed.plan.inputs[operand]) ||
          (bound.value == value.id && bound.copies_dropped == writer_.copies_dropped());
 }
 
@@ -81,7 +87,7 @@ void Launcher::launch(InstalledPlan& installed, const RunRequest& request, const
             TileRecord::of(operands.tiles[operand][static_cast<std::size_t>(port.tile)]);
         pack(bindings_, directory.fetch(tile, port.rank, ref.number));
       }
-    } else if (value.block && !input.has_replicas) {
+    } else if (lies_at_ports(value, input)) {
       pack(bindings_, Binding::block);
       pack(bindings_, static_cast<const Block&>(value.block.planned()).first);
     } else {
@@ -113,7 +119,8 @@ void Launcher::launch(InstalledPlan& installed, const RunRequest& request, const
 
 Tile Launcher::borrow(const Tile& lender, Index tile) {
   const auto& block = static_cast<const Block&>(lender.planned());
-  return writer_.borrow(lender, *block.step, block.first, tile, block.producer);
+  return writer_.borrow(lender, *block.step, block.first, tile,
+                        writer_.holder_of(*block.step, tile), block.producer);
 }
 
 void Launcher::count_bytes(const Step& step, Index sign) {
@@ -124,7 +131,7 @@ void Launcher::count_bytes(const Step& step, Index sign) {
     return;
   }
   for (Index tile = 0; tile < step.grid.tile_count(); ++tile) {
-    directory.count_unrecorded(writer_.owner_of(step.grid, tile), sign * step.bytes_of(tile));
+    directory.count_unrecorded(writer_.holder_of(step, tile), sign * step.bytes_of(tile));
   }
 }
 

@@ -73,6 +73,7 @@ class Launcher {
     std::optional<InstalledPlan> installed;
   };
 
+  bool lies_at_ports(const TiledValue& value, const Plan::Input& input) const;
   bool is_bound_whole(const InstalledPlan& installed, const RunRequest& request,
                       std::size_t operand) const;
   void add_item(const InstalledPlan& installed, const LaunchItem& item);

@@ -1,5 +1,7 @@
 #include "manager/order_writer.hpp"
 
+#include "ops/sharding.hpp"
+
 namespace tegula {
 
 OrderWriter::OrderWriter(const Cluster& cluster, std::shared_ptr<const Policies> policies)
@@ -63,10 +65,15 @@ Index OrderWriter::write(const TaskRequest& task, const Placement::Choice& choic
   return weight;
 }
 
+Rank OrderWriter::holder_of(const Step& output, Index tile) const {
+  const std::optional<Home> home = home_of(output);
+  return home ? home->rank : owner_of(output.grid, tile);
+}
+
 Tile OrderWriter::borrow(const Tile& block, const Step& value, CopyId first, Index tile,
-                         TaskRef producer) {
-  TileRecord& record = directory_.borrow(block, owner_of(value.grid, tile), advanced(first, tile),
-                                         value.bytes_of(tile));
+                         Rank holder, TaskRef producer) {
+  TileRecord& record =
+      directory_.borrow(block, holder, advanced(first, tile), value.bytes_of(tile));
   record.producer = producer;
   record.ready_at = 0;
   record.is_object = false;

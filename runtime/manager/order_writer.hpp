@@ -20,13 +20,16 @@ class OrderWriter {
   Index write(const TaskRequest& task, const Placement::Choice& choice, TaskRef ref,
               std::int32_t added_importance, std::span<Tile> outputs);
   /// A tile of `value`, which lies in `block` with its owners and has the ids from `first` on.
-  Tile borrow(const Tile& block, const Step& value, CopyId first, Index tile, TaskRef producer);
+  Tile borrow(const Tile& block, const Step& value, CopyId first, Index tile, Rank holder,
+              TaskRef producer);
   void move(const Tile& tile, Rank rank, TaskNumber number);
   void drop_spare_tiles(Tiler& tiler);
 
   /// Changes whenever a copy goes away whose tile can still be read.
   Index copies_dropped() const { return copies_dropped_; }
   Rank owner_of(const Grid& grid, Index tile) const { return placement_.owner_of(grid, tile); }
+  /// Where a plan leaves a tile of an output.
+  Rank holder_of(const Step& output, Index tile) const;
   RankLayout layout_of(const Grid& grid) const { return placement_.layout_of(grid); }
   Directory& directory() { return directory_; }
   Outbox& outbox() { return outbox_; }

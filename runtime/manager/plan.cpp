@@ -7,6 +7,7 @@
 #include "kernels/host_copy.hpp"
 #include "manager/order_writer.hpp"
 #include "manager/plan_parts.hpp"
+#include "ops/sharding.hpp"
 
 namespace tegula {
 namespace {
@@ -21,6 +22,7 @@ struct GivenBlock final : PlannedTile {
 
   const Step* step = nullptr;
   CopyId first{};
+  std::optional<Rank> home;
 };
 
 /// Takes the tasks of one run in place of the manager, and sends nothing.
@@ -64,6 +66,9 @@ class PlanMaker final : TaskSink {
   }
 
   bool add_values(const std::shared_ptr<const Step>& run_step) {
+    for (const std::size_t output : trace_.outputs) {
+      if (const auto home = home_of(*trace_.values[output].step)) homes_[home->input] = home->rank;
+    }
     NewValue run{run_id, run_step, {}, false, true};
     for (std::size_t input = 0; input < trace_.input_count; ++input) {
       if (!add_input(input)) return false;
@@ -78,17 +83,22 @@ class PlanMaker final : TaskSink {
     return true;
   }
 
+  Rank holder_of(const GivenBlock& block, Index tile) const {
+    return block.home.value_or(owner_of(block.step->grid, tile));
+  }
+
   bool add_input(std::size_t input) {
     const Step& step = *trace_.values[input].step;
     const Index tiles = step.grid.tile_count();
     if (step.dtype == DType::object || tiles > Index{most_tasks}) return false;
     GivenBlock& block = blocks_[input];
     block.step = &step;
+    if (const auto home = homes_.find(input); home != homes_.end()) block.home = home->second;
     block.first = writer_.directory().reserve_ids(tiles);
     tiler_.add_block(input_id(input), result_like(step, input), Tile(&block));
     std::vector<Plan::Port>& ports = plan_.inputs.emplace_back().ports;
     for (Index tile = 0; tile < tiles; ++tile) {
-      const Rank owner = owner_of(step.grid, tile);
+      const Rank owner = holder_of(block, tile);
       ports.push_back({tile, owner});
       names_.ports.emplace(advanced(block.first, tile), PlanTile{static_cast<Index>(input), tile});
       writer_.directory().count_unrecorded(owner, step.bytes_of(tile));
@@ -107,7 +117,7 @@ class PlanMaker final : TaskSink {
       plan_.output_starts.push_back(std::ssize(names_.outputs));
       for (Index tile = 0; tile < step->grid.tile_count(); ++tile) {
         names_.outputs.push_back({own_copy(step, tile, tiler_.held_tile(result_id(output), tile)),
-                                  owner_of(step->grid, tile),
+                                  writer_.holder_of(*step, tile),
                                   {static_cast<Index>(output), tile}});
       }
     }
@@ -115,7 +125,7 @@ class PlanMaker final : TaskSink {
 
   /// A copy with the tile's owner that is no input's and no other output's.
   CopyId own_copy(const std::shared_ptr<const Step>& step, Index index, Tile tile) {
-    const Rank owner = owner_of(step->grid, index);
+    const Rank owner = writer_.holder_of(*step, index);
     if (TileRecord::of(tile).lender || !claimed_.insert(&tile.planned()).second) {
       const Tile original = tile;
       const Index bytes = original.bytes();
@@ -172,7 +182,7 @@ class PlanMaker final : TaskSink {
 
   Tile borrow(const Tile& lender, Index tile) override {
     const auto& block = static_cast<const GivenBlock&>(lender.planned());
-    return writer_.borrow(lender, *block.step, block.first, tile, {});
+    return writer_.borrow(lender, *block.step, block.first, tile, holder_of(block, tile), {});
   }
 
   const Trace& trace_;
@@ -184,6 +194,7 @@ class PlanMaker final : TaskSink {
   Plan plan_;
   CopyNames names_;
   std::unordered_set<const PlannedTile*> claimed_;
+  std::unordered_map<std::size_t, Rank> homes_;
   std::vector<Index> input_bytes_;
   Index constant_bytes_ = 0;
 };

@@ -3,6 +3,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "ops/sharding.hpp"
 
 namespace tegula {
 
@@ -41,8 +42,11 @@ Grid derived_grid(const Shape& shape, const Shape& tile, Index operand_tile_elem
   constexpr Index far = 4;
   Grid derived(shape, tile);
   Grid usual = default_grid(shape);
-  const bool tiny =
-      far * derived.elements_of(0) <= std::min(operand_tile_elements, usual.elements_of(0));
+  const bool has_only_shards = Sharding::is_on() && !shape.empty() &&
+                               derived.tile_count() == derived.counts()[0] &&
+                               derived.tile_count() <= Sharding::count();
+  const bool tiny = !has_only_shards && far * derived.elements_of(0) <=
+                                            std::min(operand_tile_elements, usual.elements_of(0));
   return tiny || !within_tile_limits(derived) ? std::move(usual) : std::move(derived);
 }
 

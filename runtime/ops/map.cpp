@@ -5,6 +5,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "ops/sharding.hpp"
 
 namespace tegula {
 namespace {
@@ -94,6 +95,12 @@ Grid MapBuilder::choose_grid() const {
       if (step.grid.shape()[axis - skipped] == 1 || step.bytes() <= largest[axis]) continue;
       largest[axis] = step.bytes();
       tile[axis] = step.grid.tile()[axis - skipped];
+    }
+  }
+  // Shards stay apart beside an operand that has none, such as a fresh constant.
+  for (const Tensor& input : inputs_) {
+    if (Sharding::is_on() && !shape.empty() && input.shape() == shape) {
+      tile[0] = std::min(tile[0], input.tile_shape()[0]);
     }
   }
   Grid grid(std::move(shape), std::move(tile));

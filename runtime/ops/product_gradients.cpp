@@ -5,6 +5,7 @@
 #include <tegula/products.hpp>
 
 #include "ops/gradient.hpp"
+#include "ops/sharding.hpp"
 
 // The other products are differentiated through `matmul` and the elementwise functions.
 
@@ -18,6 +19,12 @@ Tensor contract_all_but(Index kept, Tensor a, Tensor b) {
   std::iota(axes.begin(), axes.end(), -a.ndim());
   std::erase(axes, kept);
   return tensordot(std::move(a), std::move(b), axes, axes);
+}
+
+/// A stack's matrices, one below the other.
+Tensor as_rows(Tensor x) {
+  const Shape shape{element_count({x.shape().begin(), x.shape().end() - 1}), x.shape(-1)};
+  return reshape(std::move(x), shape);
 }
 
 /// `x @ y`. For an argument that is a transpose it is the transpose of `y.T @ x.T`, so that the
@@ -52,7 +59,11 @@ Tensor right_gradient(const Backward& step) {
     const Index axes = g.ndim();
     return tensordot(std::move(g), std::move(a), axes);
   }
-  if (ndim == 2 && a.ndim() > 2) return contract_all_but(-1, std::move(a), std::move(g));
+  if (ndim == 2 && a.ndim() > 2) {
+    if (!Sharding::is_on()) return contract_all_but(-1, std::move(a), std::move(g));
+    a = as_rows(std::move(a));
+    g = as_rows(std::move(g));
+  }
   return product_for(step, 1, matrix_transpose(std::move(a)), std::move(g));
 }
 

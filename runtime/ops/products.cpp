@@ -15,6 +15,7 @@
 #include "ops/function_table.hpp"
 #include "ops/layout.hpp"
 #include "ops/permute.hpp"
+#include "ops/shard_products.hpp"
 
 namespace tegula {
 namespace {
@@ -196,6 +197,10 @@ Tensor matmul(Tensor a, Tensor b) {
   const auto ndim = static_cast<std::size_t>(std::max({a.ndim(), b.ndim(), Index{2}}));
   Factor left = a_is_vector ? Factor{std::move(a)} : unfold(std::move(a));
   Factor right = b_is_vector ? Factor{std::move(b), true} : unfold(std::move(b));
+  if (!a_is_vector && !b_is_vector) {
+    Tensor by_shards = multiply_by_shards(left, right);
+    if (by_shards.has_value()) return call.returns(std::move(by_shards));
+  }
   const auto prepare = [&](Tensor x) {
     return with_leading_axes(astype(astype(std::move(x), dtype), computing_type(dtype)), ndim);
   };
