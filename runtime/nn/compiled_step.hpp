@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <tegula/trainer.hpp>
+
+#include "ops/compiled_function.hpp"
+
+namespace tegula::nn {
+
+/// What a trainer was given.
+struct Training {
+  AnyModel model;
+  LossFunction loss;
+  Optimizer optimizer;
+  TrainerOptions options;
+};
+
+/// The optimiser's state that counts a parameter's updates.
+constexpr const char* update_count_name = "step";
+
+/// One training step for one shape of batch. Its inputs are the batch, the rate, the key and the
+/// `variables`. Its outputs are the loss and the new values of the `updated` variables.
+class CompiledStep {
+ public:
+  /// `variables` are those of the parameters and their state. Others that the loss uses join them.
+  CompiledStep(const Training& training, const std::vector<Tensor>& batch,
+               std::vector<Variable> variables);
+
+  bool takes(const std::vector<Tensor>& batch) const;
+  const CompiledFunction& function() const { return *function_; }
+  const std::vector<Variable>& variables() const { return variables_; }
+
+  struct Update {
+    std::size_t variable;
+    std::size_t output;
+  };
+  const std::vector<Update>& updated() const { return updated_; }
+
+ private:
+  std::vector<Tensor> trace(const Training& training, std::vector<Tensor> inputs);
+
+  std::size_t batch_size_;
+  std::vector<Variable> variables_;
+  std::vector<Update> updated_;
+  std::optional<CompiledFunction> function_;
+};
+
+}  // namespace tegula::nn
