@@ -15,4 +15,13 @@ struct RequireFinite {
   auto fields() { return std::tie(dtype); }
 };
 
+/// Passes on a tile of int64 indices, and fails if one names none of a table's `count` rows. It may
+/// reuse its input's buffer.
+struct RequireRows {
+  static constexpr std::string_view kernel = "require_rows";
+  Index count;
+
+  auto fields() { return std::tie(count); }
+};
+
 }  // namespace tegula

@@ -19,7 +19,17 @@ void run_require(const RequireFinite& check, const KernelCall& call) {
   resume_output(call);
 }
 
+void run_require_rows(const RequireRows& check, const KernelCall& call) {
+  for (const Index index : std::span(call.input<Index>(0), call.inputs[0].size / sizeof(Index))) {
+    if (index < 0 || index >= check.count) {
+      refuse("index {} is out of range for a table of {} rows", index, check.count);
+    }
+  }
+  resume_output(call);
+}
+
 const KernelEntry<RequireFinite, run_require> entry;
+const KernelEntry<RequireRows, run_require_rows> rows_entry;
 
 }  // namespace
 }  // namespace tegula
