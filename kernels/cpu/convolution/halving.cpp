@@ -33,6 +33,7 @@ struct Windows {
     Floats taps[4];
     load(input, taps);
     Floats best = taps[0];
+    HWY_UNROLL(4)
     for (int tap = 1; tap < 4; ++tap) {
       best = hn::IfThenElse(hn::Or(hn::Gt(taps[tap], best), hn::IsNaN(taps[tap])), taps[tap], best);
     }
@@ -45,6 +46,7 @@ struct Windows {
     load(input, taps);
     const Floats best = hn::LoadU(Tag(), static_cast<const float*>(guide) + output);
     auto choice = hn::Set(tag, 3);
+    HWY_UNROLL(4)
     for (int tap = 2; tap >= 0; --tap) {
       const auto is_best = hn::Or(hn::Eq(taps[tap], best), hn::IsNaN(taps[tap]));
       choice = hn::IfThenElse(hn::RebindMask(tag, is_best), hn::Set(tag, tap), choice);
@@ -57,6 +59,7 @@ struct Windows {
     const auto choice = hn::LoadU(tag, static_cast<const std::int32_t*>(guide) + output);
     const Floats value = hn::LoadU(Tag(), from + output);
     Floats taps[4];
+    HWY_UNROLL(4)
     for (int tap = 0; tap < 4; ++tap) {
       taps[tap] =
           hn::IfThenElseZero(hn::RebindMask(Tag(), hn::Eq(choice, hn::Set(tag, tap))), value);

@@ -29,20 +29,27 @@ HWY_INLINE void weigh_block(const FilterRuns& shape, const T* weights, const T* 
   const Index filter_stride = shape.filter_stride;
   const Index run_stride = shape.run_stride;
   hn::Vec<Tag<T>> sums[Rows][Vectors];
+  HWY_UNROLL(4)
   for (Index i = 0; i < Rows; ++i) {
+    HWY_UNROLL(4)
     for (Index j = 0; j < Vectors; ++j) sums[i][j] = hn::Set(tag, bias == nullptr ? 0 : bias[i]);
   }
   for (const RunPlace& place : shape.places) {
     hn::Vec<Tag<T>> values[Vectors];
+    HWY_UNROLL(4)
     for (Index j = 0; j < Vectors; ++j) {
       values[j] = hn::LoadU(tag, source + place.source + j * lanes<T>);
     }
+    HWY_UNROLL(4)
     for (Index i = 0; i < Rows; ++i) {
       const auto factor = hn::Set(tag, weights[i * filter_stride + place.weight]);
+      HWY_UNROLL(4)
       for (Index j = 0; j < Vectors; ++j) sums[i][j] = hn::MulAdd(factor, values[j], sums[i][j]);
     }
   }
+  HWY_UNROLL(4)
   for (Index i = 0; i < Rows; ++i) {
+    HWY_UNROLL(4)
     for (Index j = 0; j < Vectors; ++j) {
       hn::StoreU(sums[i][j], tag, runs + i * run_stride + j * lanes<T>);
     }
@@ -87,24 +94,29 @@ HWY_INLINE void multiply_block(const FilterRuns& shape, const RunSamples& sample
                                const RunPlace* places, const T* source, const T* runs, T* weights) {
   const Tag<T> tag;
   hn::Vec<Tag<T>> sums[Rows][Places];
+  HWY_UNROLL(4)
   for (Index i = 0; i < Rows; ++i) {
+    HWY_UNROLL(4)
     for (Index j = 0; j < Places; ++j) sums[i][j] = hn::Zero(tag);
   }
   for (Index sample = 0; sample < samples.count; ++sample) {
     for (Index at = 0; at < shape.length; at += lanes<T>) {
       hn::Vec<Tag<T>> values[Places];
+      HWY_UNROLL(4)
       for (Index j = 0; j < Places; ++j) values[j] = hn::LoadU(tag, source + places[j].source + at);
+      HWY_UNROLL(4)
       for (Index i = 0; i < Rows; ++i) {
         const auto factor = hn::LoadU(tag, runs + i * shape.run_stride + at);
+        HWY_UNROLL(4)
         for (Index j = 0; j < Places; ++j) sums[i][j] = hn::MulAdd(factor, values[j], sums[i][j]);
       }
     }
     source += samples.source_stride;
     runs += samples.runs_stride;
   }
-#pragma GCC unroll 4
+  HWY_UNROLL(4)
   for (Index i = 0; i < Rows; ++i) {
-#pragma GCC unroll 4
+    HWY_UNROLL(4)
     for (Index j = 0; j < Places; ++j) {
       weights[i * shape.filter_stride + places[j].weight] +=
           hn::GetLane(hn::SumOfLanes(tag, sums[i][j]));
