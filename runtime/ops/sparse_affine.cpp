@@ -163,6 +163,14 @@ void spread_gradient(Backward& step) {
 const Gradient sums_rule{"sum_listed_rows", {{}, {0}}, sums_gradient};
 const Gradient spread_rule{"add_to_listed_rows", {{}, {0}}, spread_gradient};
 
+/// Each sample visits every tile down the matrix, so thin slabs are joined if the lists outweigh
+/// it.
+Tensor with_tall_tiles(Tensor matrix, Index indices) {
+  const Grid usual = default_grid(matrix.shape());
+  const bool pays = indices >= matrix.shape(0) && usual.counts()[0] < grid_of(matrix).counts()[0];
+  return pays ? retile(std::move(matrix), usual.tile()) : std::move(matrix);
+}
+
 void check_operands(const Tensor& indices, const Tensor& weight, const Tensor& bias) {
   if (!is_integer(indices.dtype()) || indices.ndim() < 1) {
     refuse("sparse_affine: indices must be integers with at least one axis, not {} of shape {}",
@@ -192,6 +200,7 @@ Tensor sparse_affine(Tensor indices, Tensor weight, Tensor bias) {
   Shape shape(indices.shape().begin(), indices.shape().end() - 1);
   const Shape flat{element_count(shape), indices.shape(-1)};
   shape.push_back(weight.shape(1));
+  weight = with_tall_tiles(std::move(weight), indices.size());
   Tensor sums = sum_listed_rows(reshape(std::move(indices), flat),
                                 astype(std::move(weight), working_type(dtype)));
   if (bias.has_value()) sums += std::move(bias);
