@@ -2,11 +2,15 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <memory>
 
+#include <tegula/session.hpp>
+
 #include "base/fail.hpp"
 #include "job/source.hpp"
+#include "session/signals.hpp"
 
 namespace tegula::launcher {
 
@@ -34,6 +38,14 @@ job::Params parse_settings(const std::vector<std::string>& settings) {
     params[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
   return params;
+}
+
+int run_stoppable(const std::function<void()>& program, const Options& options) {
+  // A signal that comes while the ranks start or end must not kill a job that could stop well.
+  const StopListener listener;
+  const int status = run(0, nullptr, program, options);
+  for (const int signal : {SIGUSR1, SIGTERM}) std::signal(signal, SIG_IGN);
+  return status;
 }
 
 }  // namespace tegula::launcher

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
+
+#include <tegula/options.hpp>
 
 #include "job/params.hpp"
 
@@ -14,5 +17,8 @@ std::string read_job(const std::string& path);
 
 /// The values of `--set NAME=VALUE`.
 job::Params parse_settings(const std::vector<std::string>& settings);
+
+/// `run`, for a program that saves a checkpoint when it is asked to stop.
+int run_stoppable(const std::function<void()>& program, const Options& options);
 
 }  // namespace tegula::launcher

@@ -1,6 +1,5 @@
 
 #include <charconv>
-#include <csignal>
 #include <cstdio>
 
 #include <tegula/session.hpp>
@@ -9,7 +8,6 @@
 #include "job/interpreter.hpp"
 #include "launcher/command.hpp"
 #include "launcher/job_source.hpp"
-#include "session/signals.hpp"
 
 namespace tegula::launcher {
 namespace {
@@ -55,12 +53,7 @@ class RunCommand : public Command {
     const auto program = [&] {
       job::run(text_ ? *text_ : read_job(*path_), path_.value_or("-e"), job_options);
     };
-    if (!checkpoint_folder_) return run(0, nullptr, program, options);
-    // A signal that comes while the ranks start or end must not kill a job that could stop well.
-    const StopListener listener;
-    const int status = run(0, nullptr, program, options);
-    for (const int signal : {SIGUSR1, SIGTERM}) std::signal(signal, SIG_IGN);
-    return status;
+    return checkpoint_folder_ ? run_stoppable(program, options) : run(0, nullptr, program, options);
   }
 
  private:

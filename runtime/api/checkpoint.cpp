@@ -41,8 +41,10 @@ struct Checkpoints::State : checkpoint::Store {
   Pacer pacer;
 };
 
-Checkpoints::Checkpoints(const std::string& folder, const CheckpointOptions& options)
-    : state_(std::make_unique<State>(folder, options)) {}
+Checkpoints::Checkpoints(const std::string& folder, const CheckpointOptions& options) {
+  if (options.keep < 2) refuse("checkpoint: keep must be at least 2, not {}", options.keep);
+  state_ = std::make_unique<State>(folder, options);
+}
 
 Checkpoints::Checkpoints(Checkpoints&&) noexcept = default;
 Checkpoints& Checkpoints::operator=(Checkpoints&&) noexcept = default;

@@ -24,6 +24,19 @@ struct ReadBox {
   auto fields() { return std::tie(file, layout, box); }
 };
 
+/// Reads whole rows of plain binary elements, in any order.
+struct PickRows {
+  static constexpr std::string_view kernel = "pick_rows";
+  FileId file;
+  Layout layout;
+  WordSpan rows;
+
+  auto fields() { return std::tie(file, layout, rows); }
+};
+
+/// The most bytes that `PickRows` reads at once to serve several rows.
+constexpr Index longest_shared_read = Index{1} << 17;
+
 /// Reads `columns` of some rows of a CSV file. The layout's extent starts at a `RowMark`.
 struct ReadRows {
   static constexpr std::string_view kernel = "read_rows";

@@ -43,6 +43,40 @@ void read_box(const ReadBox& task, const KernelCall& call) {
   make_native(task.layout, call.outputs[0]);
 }
 
+/// Rows that lie close together in the file, as labels do, share one read.
+void pick_rows(const PickRows& task, const KernelCall& call) {
+  constexpr Index widest_gap = 8192;
+  const File file = File::for_reading(task.file);
+  const Index start = task.layout.extent.begin + task.layout.preamble;
+  const Index size = call.outputs[0].size / std::ssize(task.rows);
+  std::vector<std::pair<Index, std::byte*>> picks;
+  picks.reserve(task.rows.size());
+  for (const Index row : task.rows) {
+    picks.emplace_back(start + row * size, call.outputs[0].data + std::ssize(picks) * size);
+  }
+  std::sort(picks.begin(), picks.end());
+  std::vector<std::byte> shared;
+  for (auto first = picks.begin(); first != picks.end();) {
+    auto last = first;
+    while (last + 1 != picks.end() && last[1].first - last->first <= widest_gap &&
+           last[1].first + size - first->first <= longest_shared_read) {
+      ++last;
+    }
+    const Index offset = first->first;
+    if (first == last) {
+      file.read(offset, (first++)->second, size);
+      continue;
+    }
+    shared.resize(static_cast<std::size_t>(last->first + size - offset));
+    file.read(offset, shared.data(), std::ssize(shared));
+    for (; first <= last; ++first) {
+      std::copy_n(shared.data() + (first->first - offset), size, first->second);
+    }
+  }
+  file.require_unchanged();
+  make_native(task.layout, call.outputs[0]);
+}
+
 void read_rows(const ReadRows& task, const KernelCall& call) {
   const File file = File::for_reading(task.file);
   LineReader reader(file, task.layout, task.lines_before);
@@ -157,6 +191,7 @@ void probe_files(const ProbeFiles& task, const KernelCall& call) {
 }
 
 const KernelEntry<ReadBox, read_box> read_box_entry;
+const KernelEntry<PickRows, pick_rows> pick_entry;
 const KernelEntry<ReadRows, read_rows> read_rows_entry;
 const KernelEntry<ReadStrip, read_strip> read_strip_entry;
 const KernelEntry<ScatterEntries, scatter_entries> scatter_entry;

@@ -4,23 +4,32 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
+#include "session/session_access.hpp"
 #include "transport/launch.hpp"
 
 namespace tegula {
 namespace {
+
 constexpr const char* erase_line = "\r\x1b[K";
+std::atomic<int> own_bars = 0;
+
+std::string bar_of(double fraction) {
+  constexpr std::size_t width = 20;
+  const auto filled = static_cast<std::size_t>(std::clamp(fraction, 0.0, 1.0) * width);
+  return fmt::format("[{}{}] {:3}%", std::string(filled, '#'), std::string(width - filled, '-'),
+                     static_cast<int>(100 * fraction));
 }
 
+}  // namespace
+
 std::string describe_progress(const ManagerProgress& progress, double seconds) {
-  constexpr std::size_t width = 20;
-  const auto filled = static_cast<std::size_t>(std::clamp(progress.fraction, 0.0, 1.0) * width);
-  return fmt::format("[{}{}] {:3}%  {:.0f} s  {} tasks  {:.20}", std::string(filled, '#'),
-                     std::string(width - filled, '-'), static_cast<int>(100 * progress.fraction),
-                     seconds, progress.tasks_finished, progress.op);
+  return fmt::format("{}  {:.0f} s  {} tasks  {:.20}", bar_of(progress.fraction), seconds,
+                     progress.tasks_finished, progress.op);
 }
 
 bool ProgressBar::has_terminal() {
@@ -35,7 +44,7 @@ bool ProgressBar::has_terminal() {
 }
 
 void ProgressBar::show(const std::optional<ManagerProgress>& progress) {
-  if (!progress) {
+  if (!progress || own_bars > 0) {
     clear();
     return;
   }
@@ -54,6 +63,30 @@ void ProgressBar::clear() {
   if (std::exchange(is_drawn_, false)) std::fputs(erase_line, stderr);
   busy_since_.reset();
   fraction_ = 0;
+}
+
+OwnProgressBar::OwnProgressBar()
+    : is_visible_(!SessionAccess::is_quiet() && ProgressBar::has_terminal()) {
+  ++own_bars;
+}
+
+OwnProgressBar::~OwnProgressBar() {
+  clear();
+  --own_bars;
+}
+
+bool OwnProgressBar::is_due() const {
+  constexpr std::chrono::milliseconds interval(200);
+  return is_visible_ && (!drawn_at_ || std::chrono::steady_clock::now() - *drawn_at_ >= interval);
+}
+
+void OwnProgressBar::show(double fraction, std::string_view text) {
+  std::fputs(fmt::format("{}{}  {}", erase_line, bar_of(fraction), text).c_str(), stderr);
+  drawn_at_ = std::chrono::steady_clock::now();
+}
+
+void OwnProgressBar::clear() {
+  if (std::exchange(drawn_at_, std::nullopt)) std::fputs(erase_line, stderr);
 }
 
 }  // namespace tegula

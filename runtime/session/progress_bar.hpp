@@ -27,4 +27,24 @@ class ProgressBar {
   bool is_drawn_ = false;
 };
 
+/// The bar of a program that knows better than the manager how far it is. While one lives, it
+/// takes the place of the session's.
+class OwnProgressBar {
+ public:
+  OwnProgressBar();
+  OwnProgressBar(const OwnProgressBar&) = delete;
+  OwnProgressBar& operator=(const OwnProgressBar&) = delete;
+  ~OwnProgressBar();
+
+  /// Whether the bar is visible at all, and has not just been drawn.
+  bool is_due() const;
+  void show(double fraction, std::string_view text);
+  /// Call before printing.
+  void clear();
+
+ private:
+  bool is_visible_;
+  std::optional<std::chrono::steady_clock::time_point> drawn_at_;
+};
+
 }  // namespace tegula

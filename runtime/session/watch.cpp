@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "io/temporary_files.hpp"
 #include "session/machine.hpp"
+#include "session/report/curves.hpp"
 #include "session/report/report_file.hpp"
 #include "session/stalls/deadline.hpp"
 #include "session/stalls/launcher_reaper.hpp"
@@ -74,6 +75,7 @@ Watch::Watch(Rank rank, World& world, const Agreement& agreement)
       cluster_(agreement.cluster),
       is_quiet_(agreement.options.quiet.value_or(false)) {
   agree_on_settings(agreement.options);
+  if (rank_ == manager_rank) report_curves({});
 }
 
 Watch::~Watch() {

@@ -9,7 +9,6 @@ namespace {
 
 /// Adds what else the bits depend on.
 CheckpointOptions completed(CheckpointOptions options) {
-  if (options.keep < 2) refuse("checkpoint: keep must be at least 2, not {}", options.keep);
   if (!(options.every_seconds >= 0)) {
     refuse("checkpoint: every_seconds must be 0 or more, not {}", options.every_seconds);
   }

@@ -9,6 +9,7 @@ function drawTimeCharts() {
 function drawAll() {
   drawTimeCharts();
   drawTraffic();
+  curveCharts.forEach(drawCurves);
 }
 
 function zoomTo(from, length) {
@@ -56,6 +57,7 @@ function offerZoom(canvas) {
 offerTips(byId("timeline"), describeTimeline);
 offerTips(byId("memory"), describeMemory);
 offerTips(byId("traffic"), describeTraffic);
+for (const chart of curveCharts) offerTips(chart.canvas, (x) => describeCurves(chart, x));
 [byId("timeline"), byId("memory")].forEach(offerZoom);
 byId("zoom-all").addEventListener("click", () => zoomTo(0, wholeRun));
 byId("zoom-out").addEventListener("click", () => zoomTo(view.from - view.length, 3 * view.length));

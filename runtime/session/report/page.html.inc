@@ -55,6 +55,8 @@ button {
 }
 canvas { display: block; width: 100%; touch-action: pan-y; }
 #timeline, #memory { cursor: crosshair; }
+#curves { display: flex; flex-wrap: wrap; gap: 8px 24px; }
+#curves > div { flex: 1 1 360px; min-width: 0; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-top: 8px; font-size: 12px; }
 .swatch { display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 2px; }
 .swatch.line { height: 3px; vertical-align: 3px; }
@@ -94,6 +96,10 @@ td:has(.bar) { width: 16%; }
 <noscript>This page draws its charts with JavaScript.</noscript>
 <div id="notes"></div>
 <main>
+  <section id="curves-section" hidden>
+    <div class="heading"><h2>Learning curves</h2><span class="hint">By epoch.</span></div>
+    <div id="curves"></div>
+  </section>
   <section>
     <div class="heading">
       <h2>Timeline</h2>

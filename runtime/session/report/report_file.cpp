@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "session/report/critical_path.hpp"
+#include "session/report/curves.hpp"
 #include "session/report/timeline.hpp"
 #include "session/trace/text_file.hpp"
 
@@ -23,6 +24,7 @@ constexpr std::string_view scripts =
 #include "session/report/canvas.js.inc"
 #include "session/report/timeline.js.inc"
 #include "session/report/charts.js.inc"
+#include "session/report/curves.js.inc"
 #include "session/report/controls.js.inc"
 #include "session/report/tables.js.inc"
     // clang-format on
@@ -49,6 +51,7 @@ class DataWriter {
                 in_microseconds(recording_.length), recording_.kept_events(),
                 recording_.merged_events(), recording_.failed_tasks);
     write_path();
+    write_list("curves", reported_curves(), [this](const Curve& curve) { write_curve(curve); });
     write_list("activities", rows_, [this](const auto& row) { write_row(row.first, row.second); });
     const auto timelines = lay_out_timelines(recording_, most_boxes);
     auto timeline = timelines.begin();
@@ -88,6 +91,14 @@ class DataWriter {
                 json_string(line.text));
     write_total("all", row.total);
     write_total("path", row.on_path);
+    file_.write("}");
+  }
+
+  void write_curve(const Curve& curve) {
+    file_.print(R"({{"chart":{},"name":{})", json_string(curve.chart), json_string(curve.name));
+    write_list("points", curve.points, [this](const Curve::Point& point) {
+      file_.print("[{:.8g},{:.6g}]", point.epoch, point.value);
+    });
     file_.write("}");
   }
 
