@@ -209,8 +209,9 @@ class Conv2d : public WeightedLayer {
 };
 
 struct PoolLayerOptions {
-  std::optional<Lengths> stride{};  ///< By default the kernel.
+  Lengths stride{};  ///< The kernel, if empty.
   Lengths padding{0};
+  bool ceil_mode{false};  ///< Keeps a last window that hangs over the end.
 };
 
 struct MaxPool1d : Activation {

@@ -44,9 +44,10 @@ std::function<Tensor(Tensor)> pooling(
     std::string_view name, Tensor (*pool)(Tensor, const std::vector<Index>&, const Options&),
     const Lengths& kernel, const PoolLayerOptions& options, std::size_t axes) {
   const std::vector<Index> size = per_axis(name, "the kernel", kernel, axes);
-  const Options settings{
-      .stride = per_axis(name, "the stride", options.stride.value_or(kernel), axes),
-      .padding = per_axis(name, "the padding", options.padding, axes, 0)};
+  const Lengths& stride = options.stride.values.empty() ? kernel : options.stride;
+  const Options settings{.stride = per_axis(name, "the stride", stride, axes),
+                         .padding = per_axis(name, "the padding", options.padding, axes, 0),
+                         .ceil_mode = options.ceil_mode};
   return [=](Tensor x) { return pool(std::move(x), size, settings); };
 }
 
