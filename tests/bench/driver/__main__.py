@@ -7,6 +7,7 @@ from functools import partial
 
 from driver import (
     arrays,
+    convolution,
     factorizations,
     jobs,
     orthogonal,
@@ -40,6 +41,7 @@ BENCHMARKS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "small-mlp": replay.small_mlp,
     "replay-scale": replay.scale,
     "train-mlp": training.mlp,
+    "train-cnn": convolution.cnn,
     "limited-link": plans.limited_link,
     "plan-accuracy": plans.accuracy,
     "plan-scale": plans.scale,
