@@ -70,8 +70,11 @@ enum class Opcode : std::uint8_t {
   atan2,
   hypot,
   nextafter,
+  // For float32 alone.
+  gelu,
+  gelu_slope,
 };
-constexpr std::size_t opcode_count = static_cast<std::size_t>(Opcode::nextafter) + 1;
+constexpr std::size_t opcode_count = static_cast<std::size_t>(Opcode::gelu_slope) + 1;
 
 /// An instruction's position in its program.
 using Slot = std::uint8_t;

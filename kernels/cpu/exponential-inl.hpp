@@ -17,6 +17,28 @@
 HWY_BEFORE_NAMESPACE();
 namespace tegula::HWY_NAMESPACE {
 
+/// 2^k, for a whole `k` within the exponents of normal numbers.
+template <class T>
+HWY_INLINE Vector<T> power_of_two(Vector<T> k) {
+  using Limits = std::numeric_limits<T>;
+  const hn::ScalableTag<T> tag;
+  const hn::RebindToUnsigned<decltype(tag)> bits;
+  // The sum's lowest bits are the biased exponent.
+  const auto biased = k + hn::Set(tag, 1 / Limits::epsilon() + (Limits::max_exponent - 1));
+  return hn::BitCast(tag, hn::ShiftLeft<Limits::digits - 1>(hn::BitCast(bits, biased)));
+}
+
+/// The lowest coefficient comes first.
+template <class T, std::size_t Count>
+HWY_INLINE Vector<T> polynomial(const std::array<T, Count>& coefficients, Vector<T> x) {
+  const hn::ScalableTag<T> tag;
+  auto sum = hn::Set(tag, coefficients.back());
+  HWY_UNROLL(16)
+  for (std::size_t i = 2; i <= Count; ++i)
+    sum = hn::MulAdd(sum, x, hn::Set(tag, coefficients[Count - i]));
+  return sum;
+}
+
 #if HWY_NATIVE_FMA
 template <class T, std::size_t Count>
 constexpr std::array<T, Count> inverse_factorials() {
@@ -27,17 +49,6 @@ constexpr std::array<T, Count> inverse_factorials() {
     terms[i] = static_cast<T>(1 / factorial);
   }
   return terms;
-}
-
-/// 2^k, for a whole `k` within the exponents of normal numbers.
-template <class T>
-HWY_INLINE Vector<T> power_of_two(Vector<T> k) {
-  using Limits = std::numeric_limits<T>;
-  const hn::ScalableTag<T> tag;
-  const hn::RebindToUnsigned<decltype(tag)> bits;
-  // The sum's lowest bits are the biased exponent.
-  const auto biased = k + hn::Set(tag, 1 / Limits::epsilon() + (Limits::max_exponent - 1));
-  return hn::BitCast(tag, hn::ShiftLeft<Limits::digits - 1>(hn::BitCast(bits, biased)));
 }
 
 /// e^x = 2^k e^r with |r| <= ln(2) / 2, within one unit in the last place. Unlike glibc's it has no
@@ -56,14 +67,9 @@ HWY_INLINE Vector<T> exponential(Vector<T> x) {
   const auto k = hn::Round(x * hn::Set(tag, static_cast<T>(1 / ln2)));
   const auto r =
       hn::NegMulAdd(k, hn::Set(tag, ln2_low), hn::NegMulAdd(k, hn::Set(tag, ln2_high), x));
-  auto sum = hn::Set(tag, series.back());
-  HWY_UNROLL(16)
-  for (std::size_t i = series.size() - 1; i-- > 0;) {
-    sum = hn::MulAdd(sum, r, hn::Set(tag, series[i]));
-  }
   // Two factors, since 2^k itself may be out of range.
   const auto half = hn::Floor(k * hn::Set(tag, T{0.5}));
-  return sum * power_of_two<T>(half) * power_of_two<T>(k - half);
+  return polynomial(series, r) * power_of_two<T>(half) * power_of_two<T>(k - half);
 }
 
 #else

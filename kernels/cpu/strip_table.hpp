@@ -43,6 +43,7 @@ class StripTable {
 
 void add_arithmetic_strips(StripTable& table);
 void add_cast_strips(StripTable& table);
+void add_gelu_strips(StripTable& table);
 void add_math_strips(StripTable& table);
 /// Those that go element by element, and so are alike for all instruction sets.
 void add_scalar_strips(StripTable& table);
@@ -52,6 +53,7 @@ inline StripTable::StripTable() {
   add_arithmetic_strips(*this);
   add_cast_strips(*this);
   add_math_strips(*this);
+  add_gelu_strips(*this);
 }
 
 }  // namespace tegula

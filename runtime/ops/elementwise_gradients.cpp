@@ -4,6 +4,7 @@
 
 #include <tegula/elementwise.hpp>
 
+#include "ops/formulas.hpp"
 #include "ops/gradient.hpp"
 #include "ops/map.hpp"
 
@@ -46,13 +47,10 @@ Tensor normal_density(Value x) {
   return exp(square(x) * -0.5) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
 }
 
-Tensor normal_distribution(Value x) {
-  const Call call("normal_distribution", x);
+Tensor gelu_slope(Value x) {
+  const Call call("gelu_slope", x);
   MapBuilder map("gelu");
-  const Term wide = map.input(x).widened();
-  const Term tail =
-      wide.apply(Opcode::multiply, wide.like(-1 / std::numbers::sqrt2)).apply(Opcode::erfc);
-  return call.returns(map.finish(tail.apply(Opcode::multiply, tail.like(0.5)).to(x.dtype())));
+  return call.returns(map.finish(formulas::gelu_slope(map.input(x).widened()).to(x.dtype())));
 }
 
 /// `1 - x²`, with its digits near ±1.
@@ -200,12 +198,9 @@ const Gradient rules[] = {
     from_argument("asinh", [](Value g, Value x) { return g / hypot(x, 1); }),
     from_argument("acosh", [](Value g, Value x) { return g / sqrt(x - 1) / sqrt(x + 1); }),
     from_argument("atanh", [](Value g, Value x) { return g / one_less_square(x); }),
-    from_argument("normal_distribution", [](Value g, Value x) { return g * normal_density(x); }),
-    from_argument("gelu",
-                  [](Value g, Value x) {
-                    const Tensor below = normal_distribution(x);
-                    return g * (below + x * normal_density(x));
-                  }),
+    from_argument("gelu", [](Value g, Value x) { return g * gelu_slope(x); }),
+    from_argument("gelu_slope",
+                  [](Value g, Value x) { return g * normal_density(x) * (2 - square(x)); }),
 
     from_result("exp", [](Value g, Value y) { return g * y; }),
     from_result("sqrt", [](Value g, Value y) { return g / (y * 2); }),

@@ -14,6 +14,11 @@ Term operator*(Term x, Term y) { return x.apply(Opcode::multiply, y); }
 Term operator<(Term x, Term y) { return x.apply(Opcode::less, y); }
 Term exp_of_minus(Term x) { return x.apply(Opcode::negative).apply(Opcode::exp); }
 
+// With erfc, the far negative side keeps its digits.
+Term normal_distribution(Term x) {
+  return (x * x.like(-1 / std::numbers::sqrt2)).apply(Opcode::erfc) * x.like(0.5);
+}
+
 }  // namespace
 
 Term abs(Term x) { return is_unsigned_integer(x.type()) ? x : x.apply(Opcode::abs); }
@@ -33,10 +38,15 @@ Term relu(Term x) { return x.apply(Opcode::maximum, x.like(0)); }
 
 Term sigmoid(Term x) { return reciprocal(exp_of_minus(x) + x.like(1)); }
 
-// With erfc, the far negative side keeps its digits.
 Term gelu(Term x) {
-  const Term half = x * x.like(0.5);
-  return half * (x * x.like(-1 / std::numbers::sqrt2)).apply(Opcode::erfc);
+  return x.type() == DType::float32 ? x.apply(Opcode::gelu) : x * normal_distribution(x);
+}
+
+Term gelu_slope(Term x) {
+  if (x.type() == DType::float32) return x.apply(Opcode::gelu_slope);
+  const Term bell = (x * x * x.like(-0.5)).apply(Opcode::exp);
+  const Term excess = x * bell * x.like(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  return normal_distribution(x) + excess;
 }
 
 Term logaddexp(Term x, Term y) {

@@ -26,6 +26,7 @@ Term reciprocal(Term x);
 Term relu(Term x);
 Term sigmoid(Term x);
 Term gelu(Term x);
+Term gelu_slope(Term x);
 Term logaddexp(Term x, Term y);
 Term isnan(Term x);
 Term isinf(Term x);

@@ -26,7 +26,7 @@ std::string_view name_of(Opcode op) {
        "exp",        "expm1",       "log",        "log1p",        "log2",       "log10",
        "sin",        "cos",         "tan",        "asin",         "acos",       "atan",
        "sinh",       "cosh",        "tanh",       "asinh",        "acosh",      "atanh",
-       "erfc",       "atan2",       "hypot",      "nextafter"});
+       "erfc",       "atan2",       "hypot",      "nextafter",    "gelu",       "gelu_slope"});
   static_assert(names.size() == opcode_count);
   return names[static_cast<std::size_t>(op)];
 }
