@@ -1,4 +1,4 @@
-foreach(name sparse_network user_op memory_control local_blocks)
+foreach(name sparse_network user_op memory_control local_blocks char_transformer)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE tegula::tegula)
 endforeach()

@@ -17,6 +17,7 @@ from driver import (
     tasks,
     tracing,
     training,
+    transformer,
 )
 from driver.contest import TUNED, Settings, processor
 from driver.processes import BenchmarkError
@@ -42,6 +43,7 @@ BENCHMARKS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "replay-scale": replay.scale,
     "train-mlp": training.mlp,
     "train-cnn": convolution.cnn,
+    "train-transformer": transformer.epoch,
     "limited-link": plans.limited_link,
     "plan-accuracy": plans.accuracy,
     "plan-scale": plans.scale,
