@@ -1,37 +1,44 @@
 #include "kernels/slab_products.hpp"
 
-#include "kernels/cpu/blas.hpp"
+#include <vector>
 
-// A slab is thin enough for BLIS's path for small matrices, which packs nothing.
+#include "kernels/cpu/slab_gemm.hpp"
 
 namespace tegula {
 namespace {
 
-/// Calls `body` with each slab and the numbers of its first row and of the row after its last.
+/// Calls `part` with each slab and the numbers of its first row and of the row after its last.
 template <class T>
-void for_each_slab(std::span<const TileBytes> slabs, Index width, const auto& body) {
+std::vector<RowsOfProduct<T>> parts_by_slab(const Slabs<T>& slabs, const auto& part) {
+  std::vector<RowsOfProduct<T>> parts;
+  parts.reserve(slabs.tiles.size());
   Index first = 0;
-  for (const TileBytes& slab : slabs) {
-    const Index rows = slab.size / (width * Index{sizeof(T)});
-    body(blas::view_of<T>(slab, rows, width), first, first + rows);
-    first += rows;
+  for (const TileBytes& slab : slabs.tiles) {
+    const Index end = std::min(first + slabs.slab_height(), slabs.height);
+    parts.push_back(part(blas::view_of<T>(slab, end - first, slabs.width), first, end));
+    first = end;
   }
+  return parts;
 }
 
 void run_times_slabs(const TimesSlabs& how, const KernelCall& call) {
   blas::with_real_type(how.dtype, [&](auto zero) {
     using T = decltype(zero);
+    const Slabs<T> weight{call.inputs.subspan(1), how.height, how.width};
     const auto x =
         blas::view_of<T>(call.inputs[0], how.rows, how.transposed ? how.width : how.height);
     const auto y =
         blas::view_of<T>(call.outputs[0], how.rows, how.transposed ? how.height : how.width);
-    for_each_slab<T>(call.inputs.subspan(1), how.width, [&](auto slab, Index first, Index end) {
-      if (how.transposed) {
-        blas::gemm<T>(1, x, slab.transposed(), 0, y.column_range(first, end));
-      } else {
-        blas::gemm<T>(1, x.column_range(first, end), slab, first == 0 ? 0 : 1, y);
-      }
-    });
+    // Yᵀ = W·Xᵀ turns X and Y about instead of W, where they are the smaller.
+    if (how.transposed && how.rows * (how.height + how.width) < how.height * how.width) {
+      const auto parts = parts_by_slab(weight, [&y](auto slab, Index first, Index end) {
+        return RowsOfProduct<T>{slab, y.column_range(first, end).transposed()};
+      });
+      slab_gemm(parts, Slabs<T>{call.inputs.first(1), how.rows, how.width}, true);
+    } else {
+      const RowsOfProduct<T> whole{x, y};
+      slab_gemm({&whole, 1}, weight, how.transposed);
+    }
   });
 }
 
@@ -39,10 +46,11 @@ void run_into_slabs(const IntoSlabs& how, const KernelCall& call) {
   blas::with_real_type(how.dtype, [&](auto zero) {
     using T = decltype(zero);
     const auto a = blas::view_of<T>(call.inputs[0], how.rows, how.height);
-    const auto b = blas::view_of<T>(call.inputs[1], how.rows, how.width);
-    for_each_slab<T>(call.outputs, how.width, [&](auto slab, Index first, Index end) {
-      blas::gemm<T>(1, a.column_range(first, end).transposed(), b, 0, slab);
-    });
+    const auto parts = parts_by_slab(
+        Slabs<T>{call.outputs, how.height, how.width}, [&a](auto slab, Index first, Index end) {
+          return RowsOfProduct<T>{a.column_range(first, end).transposed(), slab};
+        });
+    slab_gemm(parts, Slabs<T>{call.inputs.subspan(1), how.rows, how.width}, false);
   });
 }
 

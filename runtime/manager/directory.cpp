@@ -64,14 +64,15 @@ void Directory::free_copy(const TileRecord& tile, const TileRecord::Copy& copy) 
 }
 
 const TileRecord::Copy& Directory::source_for(const TileRecord& tile, Rank rank) const {
-  // Copy n comes from copy (n - 1) / 2, so a tile that many want goes down a binary tree. Once it
+  // Copy n comes from copy (n - 1) / fan_out_, so a tile that many want goes down a tree. Once it
   // has reached a machine, the copies there form a tree of their own.
   const int machine = cluster_[rank].machine;
   boost::container::small_vector<const TileRecord::Copy*, 32> near;
   for (const TileRecord::Copy& copy : tile.copies) {
     if (cluster_[copy.rank].machine == machine) near.push_back(&copy);
   }
-  return near.empty() ? tile.copies[(tile.copies.size() - 1) / 2] : *near[(near.size() - 1) / 2];
+  return near.empty() ? tile.copies[(tile.copies.size() - 1) / fan_out_]
+                      : *near[(near.size() - 1) / fan_out_];
 }
 
 CopyId Directory::fetch(TileRecord& tile, Rank rank, TaskNumber number) {

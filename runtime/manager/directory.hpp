@@ -69,6 +69,8 @@ class Directory {
 
   /// The rank from which `rank` would fetch the tile.
   const TileRecord::Copy& source_for(const TileRecord& tile, Rank rank) const;
+  /// How many ranks fetch from one copy before the next copy takes over.
+  void set_fan_out(std::size_t ranks) { fan_out_ = ranks; }
   Index bytes_at(Rank rank) const { return holdings(rank).bytes + bytes_everywhere_; }
   /// Drops the replica that `rank` read longest ago, but none of `spared`. False if there is none.
   bool drop_replica(Rank rank, std::span<const Tile> spared);
@@ -92,6 +94,7 @@ class Directory {
   std::vector<TileRecord*> unused_;
   CopyId last_copy_{};
   Index bytes_everywhere_ = 0;
+  std::size_t fan_out_ = 2;
 };
 
 }  // namespace tegula

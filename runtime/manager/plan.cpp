@@ -69,6 +69,9 @@ class PlanMaker final : TaskSink {
     for (const std::size_t output : trace_.outputs) {
       if (const auto home = home_of(*trace_.values[output].step)) homes_[home->input] = home->rank;
     }
+    // Only a training step has homes. All its ranks send their weights at once, so a narrow tree
+    // would gain nothing, and the ranks that ask first would pass on the others' weights.
+    if (!homes_.empty()) writer_.directory().set_fan_out(most_slabs);
     NewValue run{run_id, run_step, {}, false, true};
     for (std::size_t input = 0; input < trace_.input_count; ++input) {
       if (!add_input(input)) return false;

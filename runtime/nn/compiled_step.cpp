@@ -118,6 +118,8 @@ class Outputs {
 
   /// One output becomes the value of all the variables.
   void add_shared(const std::vector<Variable>& slots, Tensor value) {
+    value = kept_at(std::move(value),
+                    {first_variable_ + scope_.position_of(slots[0].name()), manager_rank});
     for (const Variable& slot : slots) {
       updated.push_back({scope_.position_of(slot.name()), tensors.size()});
     }

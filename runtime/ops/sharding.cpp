@@ -53,7 +53,6 @@ bool is_kept_in_slabs(const Shape& shape) {
 Grid weight_grid(const Shape& shape) {
   constexpr Index least_slab_elements = 4096;
   constexpr Index few_slabs = 4;
-  constexpr Index most_slabs = 8;
   if (!is_kept_in_slabs(shape)) return default_grid(shape);
   const Index room = element_count(shape) / least_slab_elements;
   Shape tile = shape;

@@ -30,6 +30,8 @@ Index usual_shards(Index samples);
 /// The grid of a batch's tensor, with at most so many shards.
 Grid shard_grid(const Shape& shape, Index shards);
 
+constexpr Index most_slabs = 8;
+
 /// Whether a weight of this shape is small enough for one task to read all its tiles.
 bool is_kept_in_slabs(const Shape& shape);
 
