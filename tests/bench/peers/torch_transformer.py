@@ -19,10 +19,10 @@ def run_block(block: nn.TransformerEncoderLayer, x: torch.Tensor) -> torch.Tenso
     """Written out, because the layer's own `forward` makes more copies."""
     attention = block.self_attn
     projected = functional.linear(block.norm1(x), attention.in_proj_weight, attention.in_proj_bias)
-    heads = [
+    query, key, value = [
         part.view(BATCH, CONTEXT, HEADS, -1).transpose(1, 2) for part in projected.split(WIDTH, 2)
     ]
-    mixed = functional.scaled_dot_product_attention(*heads, is_causal=True)
+    mixed = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
     x = x + attention.out_proj(mixed.transpose(1, 2).reshape(x.shape))
     return x + block.linear2(functional.gelu(block.linear1(block.norm2(x))))
 
