@@ -4,6 +4,8 @@
 #include <tegula/elementwise.hpp>
 #include <tegula/manipulation.hpp>
 
+#include "base/sizes.hpp"
+#include "graph/build.hpp"
 #include "launcher/train/layers.hpp"
 #include "ops/term.hpp"
 
@@ -33,6 +35,14 @@ bool needs_channel(std::span<const LayerKind* const> kinds, const Shape& sample)
            (kind->intake == Intake::images && sample.size() == 2);
   }
   return false;
+}
+
+/// A step holds the old weights and the new ones at least.
+void require_room(Index weights, DType dtype) {
+  const Index room = session_capacity();
+  if (weights <= room / 2 / size_of(dtype)) return;
+  refuse("a model of {} weights cannot train in the {} of memory and spill space", weights,
+         describe_size(room));
 }
 
 nn::Context inference() { return {nn::Graph(), nn::Mode::inference}; }
@@ -70,6 +80,7 @@ Network::Network(Config& config, const TensorType& inputs)
       nn::AnyModel layer = kinds[i]->make(site);
       if (adds_channel) layer = WithOneChannel(layer);
       model_.add(layer);
+      require_room(model_.parameter_count(), config.dtype);
       return nn::reify(layer, inference())(std::move(probe));
     });
   }

@@ -9,10 +9,30 @@
 #include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
 #include <tegula/reductions.hpp>
+#include <thread>
 
+#include "graph/graph.hpp"
 #include "ops/files/picked_rows.hpp"
+#include "session/signals.hpp"
 
 namespace tegula::launcher::train {
+namespace {
+
+/// Unpacking may take minutes, and a stop loses nothing by cutting it short.
+void wait_unless_stopped() {
+  constexpr std::chrono::milliseconds pause(2);
+  constexpr int most_pauses_after_signal = 100;
+  const std::shared_ptr<Outcome> done = Graph::current().demand(nullptr);
+  for (int pauses = 0; !done->settled(); std::this_thread::sleep_for(pause)) {
+    if (stop_signal() == 0 || ++pauses < most_pauses_after_signal) continue;
+    Graph::current().cancel();
+    throw Error(ErrorKind::stopped,
+                fmt::format("stopped by {} while the data was unpacked; --resume goes on",
+                            signal_name(stop_signal())));
+  }
+}
+
+}  // namespace
 
 SampleFile::SampleFile(Settings& data, const std::string& key)
     : key_(key), place_(data.at(key).where) {
@@ -40,6 +60,7 @@ void SampleFile::open(const std::string& folder) {
   std::filesystem::create_directories(folder, reported_by_save);
   const std::string path = fmt::format("{}/{}.safetensors", folder, key_);
   save(path, load_array());
+  wait_unless_stopped();
   whole_ = load(path);
   if (whole_.shape() != type_.shape) fail("{}: it changed while it was read", where_);
 }

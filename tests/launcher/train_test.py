@@ -204,6 +204,7 @@ class Refusals(TrainingTest):
             ("linear(12)", "linear(12", r"c.toml:10: "),
             ("linear(12)", "linear(24, 12)", r"c.toml:10: .*bias: expected true or false"),
             ("linear(12)", "conv2d(4, 3)", r"c.toml:10: .*the shape \(24,?\)"),
+            ("linear(12)", "linear(99999999999999)", r"c.toml:10: .*cannot train in"),
             ("flatten()", "max_pool2d(9)", r"c.toml:9: "),
             ("dropout(0.2)", "dropout(2)", r"c.toml:13: .*from 0 to 1"),
             ("cross_entropy", "crossentropy", r"c.toml:16: .*did you mean 'cross_entropy'"),
