@@ -4,18 +4,25 @@ from collections.abc import Iterator
 from functools import partial
 
 from driver.contest import Contestant, Settings, contestant
-from driver.processes import on_cores, on_ranks, python_peer
+from driver.processes import on_cores, on_ranks, python_peer, with_environment
 from driver.table import Row
 from driver.training import best_of, layouts, require_accuracy, train
 
 CONFIG = "fashion-cnn.toml"
+# Otherwise glibc hands the activations' pages back at each step, and must fault them in anew.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": 0, "MALLOC_TRIM_THRESHOLD_": 2**34}
 
 
 def peers(cores: int) -> dict[str, Contestant]:
     """The ways in which PyTorch can train for an epoch."""
     return {
         f"{layout}, {memory_format}": contestant(
-            launch(cores, python_peer("torch_cnn", layout, memory_format, cores, 1))
+            launch(
+                cores,
+                with_environment(
+                    KEEP_MEMORY, python_peer("torch_cnn", layout, memory_format, cores, 1)
+                ),
+            )
         )
         for layout, launch in {"threads": on_cores, "ddp": on_ranks}.items()
         for memory_format in ("channels_last", "contiguous_format")
