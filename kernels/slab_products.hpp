@@ -21,7 +21,11 @@ struct TimesSlabs {
   auto fields() { return std::tie(dtype, rows, height, width, transposed); }
 };
 
-/// W = Aᵀ·B, for inputs of `rows` rows. The outputs are the slabs.
+/// Up to this many rows, a product is added to another with the bits that `AddProducts` gives.
+constexpr Index most_added_rows = 256;
+
+/// W = Aᵀ·B, for inputs of `rows` rows, plus the same of inputs 2 and 3 if there are such, which
+/// needs `most_added_rows` or fewer. The outputs are the slabs.
 struct IntoSlabs {
   static constexpr std::string_view kernel = "into_slabs";
   DType dtype;

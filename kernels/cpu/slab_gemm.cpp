@@ -13,6 +13,7 @@
 
 #include "base/axes.hpp"
 #include "base/sizes.hpp"
+#include "kernels/slab_products.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tegula::HWY_NAMESPACE {
@@ -33,6 +34,7 @@ constexpr Index packed_bytes = 256 * kibibyte;
 constexpr Index most_depth = 1024;
 /// For an `a` that is stored by columns, whose rows are gathered in the first-level cache.
 constexpr Index most_gathered_depth = 256;
+static_assert(most_gathered_depth >= most_added_rows);
 
 void* packing_room() {
   struct alignas(64) Room {
@@ -47,12 +49,6 @@ struct Range {
   Index count;
 };
 
-template <class T>
-const T* row_of(const Slabs<T>& b, Index slab_height, Index row) {
-  const TileBytes& slab = b.tiles[static_cast<std::size_t>(row / slab_height)];
-  return reinterpret_cast<const T*>(slab.data) + row % slab_height * b.width;
-}
-
 /// Packs *panels*: the columns of one block, term after term, padded to its full width.
 template <class T>
 void pack(const Slabs<T>& b, bool transposed, Range terms, Range columns, T* HWY_RESTRICT panels) {
@@ -65,7 +61,7 @@ void pack(const Slabs<T>& b, bool transposed, Range terms, Range columns, T* HWY
       const Index count = std::min(width, columns.count - j);
       std::array<const T*, width> rows{};
       for (Index i = 0; i < width; ++i) {
-        rows[i] = row_of(b, slab_height, columns.first + j + std::min(i, count - 1)) + terms.first;
+        rows[i] = b.row(columns.first + j + std::min(i, count - 1), slab_height) + terms.first;
       }
       // A few rows at a time, so that their addresses stay in registers.
       constexpr Index group = std::min<Index>(width, 8);
@@ -81,7 +77,7 @@ void pack(const Slabs<T>& b, bool transposed, Range terms, Range columns, T* HWY
   }
   const hn::ScalableTag<T> tag;
   for (Index p = 0; p < terms.count; ++p) {
-    const T* from = row_of(b, slab_height, terms.first + p) + columns.first;
+    const T* from = b.row(terms.first + p, slab_height) + columns.first;
     T* to = panels + p * width;
     for (Index j = 0; j < whole; j += width, to += width * terms.count) {
       hn::Store(hn::LoadU(tag, from + j), tag, to);
@@ -180,9 +176,9 @@ void multiply(std::span<const RowsOfProduct<T>> parts, const Slabs<T>& b, bool t
     for (Index p = 0; p < all_terms; p += depth) {
       const Range terms{p, std::min(depth, all_terms - p)};
       pack(b, transposed, terms, columns, panels);
-      for (const auto& [a, c] : parts) {
+      for (const auto& [a, c, adds] : parts) {
         multiply_packed(a.column_range(p, p + terms.count), panels,
-                        c.column_range(j, j + columns.count), p > 0);
+                        c.column_range(j, j + columns.count), adds || p > 0);
       }
     }
   }

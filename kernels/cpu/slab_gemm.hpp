@@ -15,6 +15,11 @@ struct Slabs {
   Index width;
 
   Index slab_height() const { return tiles[0].size / (width * Index{sizeof(T)}); }
+  /// The caller keeps `slab_height()` at hand, to spare a division.
+  const T* row(Index number, Index rows_per_slab) const {
+    const TileBytes& slab = tiles[static_cast<std::size_t>(number / rows_per_slab)];
+    return reinterpret_cast<const T*>(slab.data) + number % rows_per_slab * width;
+  }
 };
 
 /// Some rows of the left factor, and the same rows of the result.
@@ -22,6 +27,8 @@ template <class T>
 struct RowsOfProduct {
   blas::View<T> a;
   blas::View<T> c;
+  /// Whether the product is added to what `c` holds. All parts of a product agree.
+  bool adds = false;
 };
 
 /// c = a·b, or a·bᵀ, for each of `parts`. No axis is empty, and each view has a stride of 1.

@@ -45,12 +45,15 @@ void run_times_slabs(const TimesSlabs& how, const KernelCall& call) {
 void run_into_slabs(const IntoSlabs& how, const KernelCall& call) {
   blas::with_real_type(how.dtype, [&](auto zero) {
     using T = decltype(zero);
-    const auto a = blas::view_of<T>(call.inputs[0], how.rows, how.height);
-    const auto parts = parts_by_slab(
-        Slabs<T>{call.outputs, how.height, how.width}, [&a](auto slab, Index first, Index end) {
-          return RowsOfProduct<T>{a.column_range(first, end).transposed(), slab};
-        });
-    slab_gemm(parts, Slabs<T>{call.inputs.subspan(1), how.rows, how.width}, false);
+    for (std::size_t pair = 0; pair < call.inputs.size(); pair += 2) {
+      const auto a = blas::view_of<T>(call.inputs[pair], how.rows, how.height);
+      const auto parts = parts_by_slab(
+          Slabs<T>{call.outputs, how.height, how.width}, [&](auto slab, Index first, Index end) {
+            return RowsOfProduct<T>{a.column_range(first, end).transposed(), slab, pair > 0};
+          });
+      const Slabs<T> b{call.inputs.subspan(pair + 1, 1), how.rows, how.width};
+      slab_gemm(parts, b, false);
+    }
   });
 }
 

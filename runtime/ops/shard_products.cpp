@@ -41,11 +41,16 @@ class ShardSum {
 
   /// Every slab of the sum over the shards `first`, `first + stride`, ….
   Tiles over(Index first, Index stride) {
-    if (first + stride >= shards_.tile_count()) return term(first);
+    if (first + stride >= shards_.tile_count()) return terms({first});
+    const RankLayout ranks = tasks_.layout();
+    const bool is_on_one_rank = stride % (ranks.rows * ranks.columns) == 0;
+    // A lone rank keeps them apart, for its threads.
+    if (is_on_one_rank && ranks.rows * ranks.columns > 1 && can_join(first, stride)) {
+      return terms({first, first + stride});
+    }
     Tiles sums = over(first, 2 * stride);
     Tiles others = over(first + stride, 2 * stride);
-    const RankLayout ranks = tasks_.layout();
-    const bool stays = stride % (ranks.rows * ranks.columns) == 0 || sums.size() == 1;
+    const bool stays = is_on_one_rank || sums.size() == 1;
     for (std::size_t i = 0; i < sums.size(); ++i) {
       const auto slab = static_cast<Index>(i);
       sums[i] = tasks_.run(AddProducts{step_.dtype}, {std::move(sums[i]), std::move(others[i])},
@@ -59,17 +64,29 @@ class ShardSum {
   }
 
  private:
-  Tiles term(Index shard) {
+  /// Whether the sum has two terms that one task can make, which spares a pass over the gradient.
+  bool can_join(Index first, Index stride) const {
+    const Index rows = shards_.length(0, first);
+    return first + 2 * stride >= shards_.tile_count() && rows <= most_added_rows &&
+           shards_.length(0, first + stride) == rows;
+  }
+
+  Tiles terms(std::initializer_list<Index> shards) {
+    const Index shard = *shards.begin();
+    Tiles factors;
+    for (const Index each : shards) {
+      factors.push_back(tasks_.input(0, each));
+      factors.push_back(tasks_.input(1, each));
+    }
     const Grid& grid = step_.grid;
     Coords bytes;
     for (Index slab = 0; slab < grid.tile_count(); ++slab) bytes.push_back(step_.bytes_of(slab));
     Tiles slabs(bytes.size());
     const Index rows = shards_.length(0, shard);
     const RankLayout ranks = tasks_.layout();
-    tasks_.run(IntoSlabs{step_.dtype, rows, grid.shape()[0], grid.shape()[1]},
-               {tasks_.input(0, shard), tasks_.input(1, shard)}, span_of(bytes),
-               {slabs.data(), slabs.size()},
-               {.flops = 2 * static_cast<double>(rows * grid.elements()),
+    tasks_.run(IntoSlabs{step_.dtype, rows, grid.shape()[0], grid.shape()[1]}, factors,
+               span_of(bytes), {slabs.data(), slabs.size()},
+               {.flops = 2 * static_cast<double>(std::ssize(shards) * rows * grid.elements()),
                 .rank = static_cast<Rank>(shard % (ranks.rows * ranks.columns))});
     return slabs;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include <tegula/layers.hpp>
 #include <tegula/tegula.hpp>
@@ -178,6 +179,88 @@ TEST(Trainer, MatchesAnEagerLoopOnImages) {
                    Linear(44, 3, {.dtype = dtype})});
   };
   expect_eager_results(make, {9, 2, 6, 6}, {});
+}
+
+/// Its shards are ragged, and span many of a product's blocks.
+Batch large_batch() {
+  Batch batch = batch_of({190, 208}, 1);
+  batch[0] = relu(batch[0] - 0.5);
+  return batch;
+}
+
+Sequential relu_mlp() {
+  return seeded({Linear(208, 336), ReLU(), Linear(336, 100), ReLU(), Linear(100, 3)});
+}
+
+TEST(Trainer, MatchesAnEagerStepInSinglePrecisionOnAnyRanks) {
+  for (const Index shards : {1, 4}) {
+    std::vector<Bits> bits;
+    for (const Index ranks : {1, 2, 3}) {
+      const Session session(on_ranks(ranks));
+      const Sequential eager = relu_mlp();
+      const Graph graph;
+      graph.backward(classify(reify(eager, {graph, Mode::training}), large_batch()));
+      sgd({.lr = 1}).step(eager);
+      Trainer trainer(relu_mlp(), classify, sgd({.lr = 1}), {.shards = shards});
+      trainer.step(large_batch());
+      const TrainerState state = trainer.state();
+      for (const auto& [name, value] : eager.weights()) {
+        EXPECT_LT(numbers_in(max(abs(state.tensors.at(name) - value)))[0], 1e-6) << name;
+      }
+      bits.push_back(bits_of(state));
+      EXPECT_TRUE(bits.back() == bits.front());
+    }
+  }
+}
+
+TEST(Trainer, CallsTheLossOnceForEachShapeOfBatch) {
+  const Session session(on_ranks(2));
+  int calls = 0;
+  const auto counted = [&calls](const Model& processor, const Batch& batch) {
+    ++calls;
+    return classify(processor, batch);
+  };
+  Trainer trainer(small_mlp(), counted, adam(), {.schedule = cosine_schedule(8)});
+  for (const Index samples : {8, 8, 1, 8, 1, 8}) trainer.step(batch_of({samples, 5}, samples));
+  trainer.wait();
+  EXPECT_EQ(calls, 2);
+}
+
+/// When each slice of a rank's trace starts whose text has `part`, from first to last.
+std::vector<double> starts_of(const std::string& trace, int rank, const std::string& part) {
+  std::vector<double> starts;
+  std::ifstream file(trace);
+  for (std::string line; std::getline(file, line);) {
+    const auto has = [&line](const std::string& text) { return line.find(text) != line.npos; };
+    if (has(R"("ph":"X","pid":)" + std::to_string(rank)) && has(part)) {
+      starts.push_back(std::stod(line.substr(line.find(R"("ts":)") + 5)));
+    }
+  }
+  std::sort(starts.begin(), starts.end());
+  return starts;
+}
+
+TEST(Trainer, SendsGradientsWhileTheBackwardPassGoesOn) {
+  const testing::TemporaryFolder folder;
+  const std::string trace = folder / "trace.json";
+  Options options = on_ranks(2);
+  options.trace = trace;
+  Session session(options);
+  {
+    Trainer trainer(Sequential{Linear(256, 256), Linear(256, 256), Linear(256, 256)}, classify,
+                    adam());
+    trainer.step(batch_of({8, 256}, 1));
+    trainer.wait();
+  }
+  session.finish();
+  for (const int rank : {0, 1}) {
+    const std::vector<double> gradients = starts_of(trace, rank, "into_slabs");
+    ASSERT_FALSE(gradients.empty());
+    // Slabs of the weights, which are as large, have gone before the first gradient is made.
+    EXPECT_THAT(starts_of(trace, rank, R"("send","args":{"bytes":32768,)"),
+                ::testing::Contains(::testing::AllOf(::testing::Gt(gradients.front()),
+                                                     ::testing::Lt(gradients.back()))));
+  }
 }
 
 TEST(Trainer, TakesTheStepThatOneWorksOutByHand) {
