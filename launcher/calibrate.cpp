@@ -26,10 +26,15 @@ namespace {
 constexpr Index tile_bytes = 8 * mebibyte;
 constexpr Index sample_bytes = 16 * tile_bytes;
 
-/// Fresh pages, and a copy between ranks for when there is no second rank to try it with.
-void measure_memory(MachineModel& machine) {
+/// Collective. Fresh pages, and a copy between ranks for when there is no second rank to try it
+/// with. It takes as many pages as a job might: the first few are often those that another process
+/// has just freed, which a virtual machine hands out several times faster.
+void measure_memory(MachineModel& machine, World& world) {
+  const Index share = machine.memory / (4 * std::max(machine.cores, Index{1}));
+  const Index count = std::clamp(share, 2 * tile_bytes, 4 * sample_bytes) / tile_bytes;
+  const auto bytes = static_cast<double>(count * tile_bytes);
   BufferPool pool(gibibyte, nullptr);
-  std::vector<TileBytes> tiles(sample_bytes / tile_bytes);
+  std::vector<TileBytes> tiles(static_cast<std::size_t>(count));
   for (TileBytes& tile : tiles) {
     tile = pool.allocate(tile_bytes);
     if (tile.data == nullptr) fail("calibrate: the system has too little memory");
@@ -41,8 +46,9 @@ void measure_memory(MachineModel& machine) {
   };
   const double fresh = seconds_of(copy_on);
   const double again = seconds_of(copy_on);
-  machine.shared_memory.fresh_bytes_per_second = sample_bytes / std::max(fresh - again, fresh / 10);
-  machine.shared_memory.bytes_per_second = sample_bytes / again;
+  machine.shared_memory.fresh_bytes_per_second =
+      slowest(world, bytes / std::max(fresh - again, fresh / 10));
+  machine.shared_memory.bytes_per_second = bytes / again;
   for (const TileBytes& tile : tiles) pool.release(tile);
 }
 
@@ -120,7 +126,7 @@ std::string measure_together(MachineModel& machine, World& world) {
   const std::vector<Words> hosts = world.all_gather(packed(std::string_view(host_name())));
   machine.cores = count_cores(hosts, world.all_gather(usable_cores()));
   machine.memory = usable_memory();
-  measure_memory(machine);
+  measure_memory(machine, world);
   std::string missing;
   for (const bool near : {true, false}) {
     const auto found = std::find_if(hosts.begin() + 1, hosts.end(),
@@ -135,8 +141,8 @@ std::string measure_together(MachineModel& machine, World& world) {
     }
     world.all_gather({0});
   }
-  measure_kernels(machine);
-  world.all_gather({0});
+  measure_kernels(machine, world);
+
   return missing;
 }
 

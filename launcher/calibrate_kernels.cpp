@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <filesystem>
 #include <set>
@@ -57,7 +58,8 @@ std::vector<Sample> kernel_samples() {
       {"str(sum(uniform([4096, 4096])))", {{"draw_uniform", bytes}}},
       {"str(sum(normal([4096, 2048])))", {{"draw_normal", bytes}}},
       {large + "str(sum(x @ ones([2048, 1])))\nstr(sum(y @ ones([2048, 1])))", {{"gemm", bytes}}},
-      {square + "str(sum(x @ y))", {{"gemm", flops}}},
+      // Most plans rest on this one, so it runs longest.
+      {square + "str(sum(x @ y))\nstr(sum(y @ x))", {{"gemm", flops}}},
       {stored("[6144, 1024]") + "str(sum(x.T @ x))", {{"gemm_symmetric", flops}}},
       {stored("[2048, 2048]", "float32") + "str(sum(x @ y))", {{"gemm_float32", flops}}},
       {stored("[400, 400]", "int64") + "str(sum(x @ y))", {{"gemm_int64", flops}}},
@@ -113,13 +115,15 @@ void fit_new_kernels(MachineModel& machine, const std::vector<TimedWork>& timing
 }
 
 /// Each figure is the median of three rounds, since other work disturbs a machine now and then.
-void run_samples(MachineModel& machine, const std::vector<Sample>& samples,
+void run_samples(MachineModel& machine, World& world, const std::vector<Sample>& samples,
+
                  const job::Params& params = {}) {
   KernelTimer timer;
   std::array<MachineModel, 3> rounds{machine, machine, machine};
   for (MachineModel& round : rounds) {
     std::set<std::string_view> seen;
     for (const Sample& sample : samples) {
+      world.all_gather({0});
       job::run(sample.job, "calibration", {.params = params});
       const std::vector<TimedWork> timings = timer.take_timings();
       for (const Target& target : sample.targets) {
@@ -133,15 +137,22 @@ void run_samples(MachineModel& machine, const std::vector<Sample>& samples,
     for (const auto& [name, first] : rounds[0].*table) {
       const auto [low, high] =
           std::minmax((rounds[1].*table).at(name), (rounds[2].*table).at(name));
-      (machine.*table)[name] = std::clamp(first, low, high);
+      (machine.*table)[name] = slowest(world, std::clamp(first, low, high));
     }
   }
 }
 
 }  // namespace
 
-void measure_kernels(MachineModel& machine) {
-  run_samples(machine, kernel_samples());
+double slowest(World& world, double speed) {
+  for (const Words& other : world.all_gather({std::bit_cast<Word>(speed)})) {
+    speed = std::min(speed, std::bit_cast<double>(other.front()));
+  }
+  return speed;
+}
+
+void measure_kernels(MachineModel& machine, World& world) {
+  run_samples(machine, *make_local_world(1), world, kernel_samples());
   // Kernels that have no sample are mostly slower than a product.
   machine.flops_per_second["default"] = machine.flops_per_second["gemm"] / 2;
 }
