@@ -68,7 +68,7 @@ class Run:
         return self.process.returncode
 
     def wait_for_ranks(self):
-        """After a kill. Every rank must end by itself, but mpirun may outlive them and is ended."""
+        """After a kill. Every rank must end by itself; mpirun can deadlock (docs/cluster.md)."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(timeout=20)
         wait_until(lambda: not self.ranks(), "the last rank to end")
