@@ -64,6 +64,10 @@ bool Worker::make_room(Job& job, Index bytes) {
       job.order.kind == OrderKind::receive && !job.order.is_object && bytes <= small_tile_bytes;
   if (bytes == 0 || comes_anyway) return true;
   const Index budget = settings_.budget - bytes_for_records();
+  if (spill_error_holds_through_ && job.order.number > *spill_error_holds_through_) {
+    spill_error_.clear();
+    spill_error_holds_through_.reset();
+  }
   const auto excess = [&] { return store_.charged() + scratch_ + bytes - budget; };
   if (excess() > 0 && settings_.may_spill && spill_error_.empty()) {
     // What admitted jobs have reserved mostly comes back, so only the rest is reason to spill.
@@ -109,9 +113,10 @@ void Worker::reject(Job& job, Index bytes) {
   if (cause == Cause::none) {
     std::string advice = "raise --memory, or choose a smaller --tile";
     if (!spill_error_.empty()) {
-      advice =
-          fmt::format("{}; free some space there, choose another --spill-dir, or raise --memory",
-                      std::exchange(spill_error_, ""));
+      advice = fmt::format(
+          "{}; free some space there, choose another --spill-dir, or raise --memory", spill_error_);
+      if (!spill_error_holds_through_) spill_error_holds_through_ = queued_.back()->order.number;
+
     } else if (bytes_for_records() > settings_.budget / 2) {
       advice = fmt::format("most of it is the records of {} small tiles, so choose a larger --tile",
                            store_.copy_count());

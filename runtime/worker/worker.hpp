@@ -113,8 +113,10 @@ class Worker {
   /// The `reserved` bytes of admitted jobs, and the scratch among them.
   Index reserved_ahead_ = 0;
   Index scratch_ = 0;
-  /// Why the last spill failed; until a task has been told, no other is tried.
+  /// Why the last spill failed. No other is tried until a task has been told, nor for those that
+  /// were queued behind it: on a full disk each would first fail to write much of the budget.
   std::string spill_error_;
+  std::optional<TaskNumber> spill_error_holds_through_;
 
   /// Whichever came first of a large tile's being ready to send and its receiver's answer.
   struct Handshake {

@@ -74,6 +74,28 @@ TEST(Workers, ReuseABufferOnlyAtItsLastRead) {
   }
 }
 
+TEST(Workers, TryAFullDiskOnceForAllQueuedTasksAndAgainForLaterOnes) {
+  Worker worker({.budget = 1000, .may_spill = true});
+  const auto writes_for = [&worker](std::uint64_t first, std::uint64_t last) {
+    Batch batch;
+    for (std::uint64_t number = first; number <= last; ++number) add_task(batch, number, 600);
+    worker.receive(batch);
+    int writes = 0;
+    for (run_all(worker); !worker.instructions().disk.empty(); run_all(worker)) {
+      for (const DiskRequest& request : std::exchange(worker.instructions().disk, {})) {
+        ++writes;
+        worker.disk_done({request.copy, request.slot, "the disk is full"});
+      }
+    }
+    return writes;
+  };
+  EXPECT_EQ(writes_for(1, 9), 1);
+  const Report& report = worker.instructions().report;
+  ASSERT_EQ(report.failed.size(), 8U);
+  EXPECT_THAT(report.faults.back().message, HasSubstr("the disk is full"));
+  EXPECT_EQ(writes_for(10, 12), 1);
+}
+
 TEST(Workers, FailATaskThatCanNeverFitAndThoseThatNeedIt) {
   Worker worker({.budget = 1000});
   Batch batch;
