@@ -2,9 +2,13 @@
 
 // Everything that a program needs.
 
+#include <tegula/activations.hpp>
+#include <tegula/attention.hpp>
 #include <tegula/checkpoint.hpp>
 #include <tegula/command_buffer.hpp>
+#include <tegula/context.hpp>
 #include <tegula/control.hpp>
+#include <tegula/convolution.hpp>
 #include <tegula/creation.hpp>
 #include <tegula/cumulative.hpp>
 #include <tegula/device.hpp>
@@ -15,23 +19,29 @@
 #include <tegula/files.hpp>
 #include <tegula/gradients.hpp>
 #include <tegula/indexing.hpp>
+#include <tegula/layers.hpp>
 #include <tegula/linalg.hpp>
 #include <tegula/local.hpp>
 #include <tegula/losses.hpp>
 #include <tegula/manipulation.hpp>
+#include <tegula/model.hpp>
 #include <tegula/named_graph.hpp>
 #include <tegula/object.hpp>
+#include <tegula/optimizer.hpp>
 #include <tegula/options.hpp>
 #include <tegula/orthogonal.hpp>
+#include <tegula/parameter.hpp>
 #include <tegula/policies.hpp>
 #include <tegula/print.hpp>
 #include <tegula/products.hpp>
 #include <tegula/profile.hpp>
 #include <tegula/reductions.hpp>
 #include <tegula/scalar.hpp>
+#include <tegula/schedule.hpp>
 #include <tegula/session.hpp>
 #include <tegula/shape.hpp>
 #include <tegula/sorting.hpp>
 #include <tegula/tensor.hpp>
+#include <tegula/trainer.hpp>
 #include <tegula/user_op.hpp>
 #include <tegula/variable.hpp>
