@@ -152,7 +152,7 @@ double slowest(World& world, double speed) {
 }
 
 void measure_kernels(MachineModel& machine, World& world) {
-  run_samples(machine, *make_local_world(1), world, kernel_samples());
+  run_samples(machine, world, kernel_samples());
   // Kernels that have no sample are mostly slower than a product.
   machine.flops_per_second["default"] = machine.flops_per_second["gemm"] / 2;
 }
@@ -169,7 +169,7 @@ void measure_file_kernels(MachineModel& machine, const std::string& folder) {
   const auto round_trip = [&start](Index rows, std::string_view format) {
     return fmt::format(fmt::runtime(start), rows, format) + "save(file, x)\nstr(sum(load(file)))";
   };
-  run_samples(machine,
+  run_samples(machine, *make_local_world(1),
               {{round_trip(8192, "npy"), {{"write_box", bytes}, {"read_box", bytes}}},
                {round_trip(1024, "csv"), {{"append_text", bytes}, {"read_text", bytes}}}},
               {{"folder", path}});

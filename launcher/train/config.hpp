@@ -17,6 +17,7 @@ struct Config {
 
   /// Call once all has been read.
   Identity identity() const;
+  std::string weights_file() const { return output + "/weights.safetensors"; }
 
   ConfigTables tables;
   Index seed;

@@ -6,6 +6,7 @@
 #include <tegula/manipulation.hpp>
 
 #include "base/axes.hpp"
+#include "io/file_versions.hpp"
 #include "ops/sharding.hpp"
 
 namespace tegula::launcher::train {
@@ -21,7 +22,7 @@ Index steps_of_run(Config& config, Index steps_per_epoch) {
 
 /// As the trainer cuts a batch, so that each shard is read by the rank that works on it.
 Index shard_rows(Index batch, std::optional<Index> shards) {
-  return ceil_div(batch, std::min(batch, shards.value_or(usual_shards(batch))));
+  return rows_of_shard(batch, shards.value_or(usual_shards(batch)));
 }
 
 }  // namespace
@@ -41,6 +42,11 @@ Experiment::Experiment(Config given)
   if (test) objective.check_shape(test->labels);
   if (config.init_weights) {
     Settings(config.tables.at("model").at("init_weights").where).blame([this] {
+      if (io::resolved(*config.init_weights) == io::resolved(config.weights_file())) {
+        refuse(
+            "the run would replace this file, and could then not be resumed; copy it, or choose "
+            "another train.output");
+      }
       network.model().load_weights(*config.init_weights);
     });
   }

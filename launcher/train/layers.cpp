@@ -46,6 +46,7 @@ AnyModel make_linear(Site site) {
 }
 
 AnyModel make_sparse_affine(Site site) {
+  require_axes(site, 1, SIZE_MAX, "(…, indices)");
   return nn::SparseAffine(site.call.count("in_features"), site.call.count("out_features"),
                           {site.call.flag("bias", true), site.dtype});
 }

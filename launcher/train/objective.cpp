@@ -49,6 +49,13 @@ Tensor classes_for(const Tensor& outputs, Tensor labels, Index axis) {
   return reshape(astype(std::move(labels), DType::int64), without_axis(outputs.shape(), axis));
 }
 
+/// For labels that are probabilities: the classes lie along the last axis that is longer than 1.
+Tensor with_classes_last(Tensor outputs) {
+  Shape shape = outputs.shape();
+  while (shape.size() > 2 && shape.back() == 1) shape.pop_back();
+  return reshape(std::move(outputs), shape);
+}
+
 Tensor share_of(Tensor truths) { return mean(astype(std::move(truths), DType::float64)); }
 
 }  // namespace
@@ -102,6 +109,8 @@ Tensor Objective::loss(Tensor outputs, Tensor labels) const {
   const std::optional<Index> axis = class_axis(labels.shape());
   const DType dtype = working_type(outputs.dtype());
   outputs = astype(std::move(outputs), dtype);
+  if (task_ == Task::classes && !axis) outputs = with_classes_last(std::move(outputs));
+
   labels = axis ? classes_for(outputs, std::move(labels), *axis)
                 : targets_for(outputs, std::move(labels));
   if (task_ == Task::classes && outputs.ndim() > 2 && axis != 1) {
@@ -118,6 +127,7 @@ Tensor Objective::accuracy(Tensor outputs, Tensor labels) const {
     labels = classes_for(outputs, std::move(labels), *axis);
     return share_of(argmax(std::move(outputs), {.axis = *axis}) == std::move(labels));
   }
+  if (task_ == Task::classes) outputs = with_classes_last(std::move(outputs));
   labels = targets_for(outputs, std::move(labels));
   if (task_ == Task::classes) {
     return share_of(argmax(std::move(outputs), {.axis = -1}) ==

@@ -4,24 +4,16 @@
 #include <bit>
 #include <utility>
 
+#include "base/split_mix.hpp"
+
 namespace tegula::launcher::train {
-namespace {
-
-/// One step of SplitMix64.
-std::uint64_t mix(std::uint64_t x) {
-  x += 0x9E3779B97F4A7C15U;
-  x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9U;
-  x = (x ^ (x >> 27U)) * 0x94D049BB133111EBU;
-  return x ^ (x >> 31U);
-}
-
-}  // namespace
 
 Shuffle::Shuffle(Index samples, Index seed, Index epoch)
     : samples_(static_cast<std::uint64_t>(samples)),
       half_bits_(std::max(3U, static_cast<unsigned>(std::bit_width(samples_ - 1) + 1) / 2)) {
-  std::uint64_t state = mix(static_cast<std::uint64_t>(seed)) + static_cast<std::uint64_t>(epoch);
-  for (std::uint64_t& key : keys_) key = state = mix(state);
+  std::uint64_t state =
+      split_mix(static_cast<std::uint64_t>(seed)) + static_cast<std::uint64_t>(epoch);
+  for (std::uint64_t& key : keys_) key = state = split_mix(state);
 }
 
 // A Feistel network permutes a range of 4ⁿ numbers, and is applied until the result is a sample.
@@ -32,7 +24,7 @@ Index Shuffle::operator[](Index position) const {
     std::uint64_t left = number >> half_bits_;
     std::uint64_t right = number & mask;
     for (const std::uint64_t key : keys_) {
-      left = std::exchange(right, left ^ (mix(right ^ key) & mask));
+      left = std::exchange(right, left ^ (split_mix(right ^ key) & mask));
     }
     number = (left << half_bits_) | right;
   } while (number >= samples_);

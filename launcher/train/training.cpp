@@ -70,7 +70,7 @@ class Training {
       if (is_checkpoint_due() || !config_.checkpoint_every) save();
     }
     save();
-    experiment_.network.model().save_weights(in_output("weights.safetensors"));
+    experiment_.network.model().save_weights(config_.weights_file());
     experiment_.network.save_package(in_output("model.tgpkg"));
   }
 
@@ -93,8 +93,16 @@ class Training {
     if (version != state_version) {
       refuse("{}: it is of version {}, and needs a newer Tegula", store_.newest(), version);
     }
+    // A pattern may match more files than it did.
+    Index samples = 0;
+    take("samples", samples);
+    if (samples != experiment_.training.count()) {
+      refuse("{}: cannot be resumed: data.inputs had {} samples, and now has {}", store_.newest(),
+             samples, experiment_.training.count());
+    }
     nn::TrainerState state;
     std::string metrics;
+
     take("steps", state.steps);
     take("loss_sum", loss_sum_);
     take("seconds", seconds_);
@@ -120,6 +128,7 @@ class Training {
     // The last loss was computed before the last update.
     if (!is_finite(state)) give_up("the weights are NaN or infinite after", done_);
     checkpoint::Snapshot snapshot{.values = {{"version", state_version},
+                                             {"samples", experiment_.training.count()},
                                              {"steps", done_},
                                              {"loss_sum", loss_sum_},
                                              {"seconds", seconds_},

@@ -13,6 +13,7 @@
 #include "exec/late_updates.hpp"
 #include "exec/variable_access.hpp"
 #include "graph/graph.hpp"
+#include "nn/model_tree.hpp"
 #include "ops/sharding.hpp"
 
 namespace tegula::nn {
@@ -169,6 +170,11 @@ CompiledStep::CompiledStep(const Training& training, const std::vector<Tensor>& 
                            std::vector<Variable> variables)
     : batch_size_(batch.size()), variables_(std::move(variables)) {
   const Index shards = training.options.shards.value_or(usual_shards(batch[0].shape(0)));
+  for (const auto& [name, parameter] : training.model.parameters()) {
+    if (!parameter.trains()) continue;
+    const Variable& count = parameter.state().at(update_count_name);
+    first_counts_[count.name()] = VariableAccess::latest(count).item<Index>();
+  }
   const Sharding sharding(shards);
   // A trace that has met a variable from outside the model is made again, with that as an input.
   for (std::size_t known = 0; !function_ || known < variables_.size();) {
@@ -202,21 +208,45 @@ std::vector<Tensor> CompiledStep::trace(const Training& training, std::vector<Te
 
   Outputs outputs(loss, scope, batch_size_ + scalar_inputs);
   for (const exec::NamedValue& change : scope.updates) {
+    const auto is_changed = [&](const Parameter& p) { return p.variable().name() == change.name; };
+    if (std::any_of(parameters.begin(), parameters.end(), is_changed)) {
+      refuse("Trainer: the loss changes a parameter that trains; assign to it between steps");
+    }
     outputs.begin_group();
     outputs.add(change.name, change.value);
   }
-  std::vector<Variable> counts;
-  counts.reserve(parameters.size());
-  for (const Parameter& each : parameters) counts.push_back(each.state().at(update_count_name));
-  const Tensor& count = scope.stored(counts.front());
-  const WeightUpdate rule = training.optimizer.at(count, rate);
-  outputs.add_shared(counts, count + 1);
+  const auto first_count_of = [this](const Parameter& parameter) {
+    return first_counts_.at(parameter.state().at(update_count_name).name());
+  };
+  equal_counts_.clear();
+  for (const Parameter& parameter : parameters) {
+    equal_counts_[first_count_of(parameter)].push_back(parameter.state().at(update_count_name));
+  }
+  std::map<Index, WeightUpdate> rules;
+  for (const auto& [first, slots] : equal_counts_) {
+    const Tensor& count = scope.stored(slots.front());
+    rules.emplace(first, training.optimizer.at(count, rate));
+    outputs.add_shared(slots, count + 1);
+  }
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    add_update(parameters[i], std::move(gradients[i]), rule, training.optimizer.state_names(),
-               scope, outputs);
+    add_update(parameters[i], std::move(gradients[i]), rules.at(first_count_of(parameters[i])),
+               training.optimizer.state_names(), scope, outputs);
   }
   updated_ = std::move(outputs.updated);
   return std::move(outputs.tensors);
+}
+
+bool CompiledStep::counts_still_agree() const {
+  for (const auto& [first, slots] : equal_counts_) {
+    const Tensor one = VariableAccess::latest(slots.front());
+    for (const Variable& slot : slots) {
+      // After a step they are one value, so there is nothing to wait for.
+      const Tensor other = VariableAccess::latest(slot);
+      if (TensorAccess::node(other) == TensorAccess::node(one)) continue;
+      if (other.item<Index>() != one.item<Index>()) return false;
+    }
+  }
+  return true;
 }
 
 bool CompiledStep::takes(const std::vector<Tensor>& batch) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <tegula/trainer.hpp>
@@ -17,9 +19,6 @@ struct Training {
   TrainerOptions options;
 };
 
-/// The optimiser's state that counts a parameter's updates.
-constexpr const char* update_count_name = "step";
-
 /// One training step for one shape of batch. Its inputs are the batch, the rate, the key and the
 /// `variables`. Its outputs are the loss and the new values of the `updated` variables.
 class CompiledStep {
@@ -29,6 +28,9 @@ class CompiledStep {
                std::vector<Variable> variables);
 
   bool takes(const std::vector<Tensor>& batch) const;
+  /// Parameters with equal counts of updates share the optimiser's scalars. This is false once the
+  /// program has made such counts differ.
+  bool counts_still_agree() const;
   const CompiledFunction& function() const { return *function_; }
   const std::vector<Variable>& variables() const { return variables_; }
 
@@ -44,6 +46,10 @@ class CompiledStep {
   std::size_t batch_size_;
   std::vector<Variable> variables_;
   std::vector<Update> updated_;
+  /// By the name of its variable, each parameter's count when this was compiled.
+  std::map<std::string, Index> first_counts_;
+  /// The variables of the counts that the step advances, by that first count.
+  std::map<Index, std::vector<Variable>> equal_counts_;
   std::optional<CompiledFunction> function_;
 };
 

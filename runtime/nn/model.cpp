@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/split_mix.hpp"
 #include "nn/model_tree.hpp"
 
 namespace tegula::nn {
@@ -37,14 +38,6 @@ std::string class_name(const Model& model) {
 
 std::string dotted(const std::string& prefix, const std::string& name) {
   return prefix.empty() || name.empty() ? prefix + name : prefix + '.' + name;
-}
-
-/// SplitMix64, so that neighbouring seeds and places give unrelated seeds.
-std::uint64_t mixed(std::uint64_t x) {
-  x += 0x9E3779B97F4A7C15;
-  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
-  x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
-  return x ^ (x >> 31);
 }
 
 }  // namespace
@@ -170,9 +163,10 @@ Index Model::parameter_count() const {
 }
 
 void Model::initialize(std::uint64_t seed) const {
-  std::uint64_t place = mixed(seed);
+  std::uint64_t place = split_mix(seed);
   // Without the two highest bits, these stay clear of the seeds of the session's counter.
-  for (const NamedParameter& named : parameters()) named.parameter.initialize(mixed(place++) >> 2);
+  for (const NamedParameter& named : parameters())
+    named.parameter.initialize(split_mix(place++) >> 2);
 }
 
 void Model::zero_gradients() const {

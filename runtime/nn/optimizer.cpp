@@ -8,6 +8,7 @@
 #include <tegula/reductions.hpp>
 
 #include "graph/call.hpp"
+#include "nn/model_tree.hpp"
 #include "nn/option_checks.hpp"
 #include "ops/term.hpp"
 
@@ -67,7 +68,8 @@ Optimizer::Optimizer(std::string name, double lr, std::vector<std::string> state
   OptionChecks(name_).not_negative("lr", lr_);
   if (!rule_) refuse("{}: an optimiser needs a rule", name_);
   for (const std::string& entry : state_names_) {
-    if (entry == "step" || std::count(state_names_.begin(), state_names_.end(), entry) > 1) {
+    if (entry == update_count_name ||
+        std::count(state_names_.begin(), state_names_.end(), entry) > 1) {
       refuse("{}: the name '{}' is taken in the optimiser's state", name_, entry);
     }
   }

@@ -3,6 +3,7 @@
 #include <tegula/model.hpp>
 #include <tegula/optimizer.hpp>
 
+#include "nn/model_tree.hpp"
 #include "nn/option_checks.hpp"
 
 // Optimisers and clipping on the gradients and the state that a model's parameters hold.
@@ -33,7 +34,7 @@ void update_parameter(const Optimizer& optimizer, const Parameter& parameter, co
     entries.push_back(entry_of(parameter, optimizer.state_names()[i], std::move(now.state[i])));
     now.state[i] = entries.back().value();
   }
-  const Variable steps = entry_of(parameter, "step", zeros({}, {DType::int64}));
+  const Variable steps = entry_of(parameter, update_count_name, zeros({}, {DType::int64}));
   now = optimizer.at(steps.value(), rate)(std::move(now), parameter.gradient());
   parameter.assign(std::move(now.weight));
   for (std::size_t i = 0; i < entries.size(); ++i) entries[i].assign(std::move(now.state[i]));

@@ -11,24 +11,19 @@
 
 #include "base/fail.hpp"
 #include "base/sizes.hpp"
+#include "base/split_mix.hpp"
 #include "exec/compilation.hpp"
 #include "exec/variable_access.hpp"
 #include "graph/graph.hpp"
 #include "nn/compiled_step.hpp"
+#include "nn/model_tree.hpp"
 #include "ops/sharding.hpp"
 
 namespace tegula::nn {
 namespace {
 
-/// SplitMix64's mixing, so that neighbouring seeds and steps have nothing in common.
-std::uint64_t mixed(std::uint64_t x) {
-  x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9U;
-  x = (x ^ (x >> 27U)) * 0x94D049BB133111EBU;
-  return x ^ (x >> 31U);
-}
-
 Tensor key_of(std::uint64_t seed, Index step) {
-  const std::uint64_t key = mixed(mixed(seed + 1) + static_cast<std::uint64_t>(step));
+  const std::uint64_t key = split_mix(split_mix(seed) + static_cast<std::uint64_t>(step));
   return full({}, static_cast<Index>(key >> 1U));
 }
 
@@ -104,9 +99,10 @@ struct Trainer::Inner {
     }
     const auto found = std::find_if(compiled.begin(), compiled.end(),
                                     [&batch](const auto& step) { return step.takes(batch); });
-    if (found != compiled.end()) {
+    if (found != compiled.end() && found->counts_still_agree()) {
       compiled.splice(compiled.begin(), compiled, found);
     } else {
+      if (found != compiled.end()) compiled.erase(found);
       compiled.emplace_front(training, batch, variables);
       if (compiled.size() > most_kept) compiled.pop_back();
     }

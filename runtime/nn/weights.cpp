@@ -14,6 +14,7 @@
 #include "io/quoting.hpp"
 #include "io/safetensors.hpp"
 #include "nn/model_tree.hpp"
+#include "ops/files/ledger.hpp"
 
 // A model's values, to and from one vector, a map of names, and safetensors.
 
@@ -124,6 +125,8 @@ void Model::save_weights(const std::string& path) const {
   exec::require_no_compilation("save_weights");
   wait_for_effects();
   io::DraftFile draft(path, "");
+  FileLedger::note_save(path);
+
   exec::write_safetensors(draft.path(), path, weights());
   draft.commit();
 }

@@ -39,9 +39,13 @@ Index usual_shards(Index samples) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(shards)));
 }
 
+Index rows_of_shard(Index samples, Index shards) {
+  return ceil_div(samples, std::min(shards, std::max<Index>(1, samples)));
+}
+
 Grid shard_grid(const Shape& shape, Index shards) {
   Shape shard = shape;
-  shard[0] = ceil_div(shape[0], std::min(shards, std::max<Index>(1, shape[0])));
+  shard[0] = rows_of_shard(shape[0], shards);
   return {shape, default_grid(shard).tile()};
 }
 

@@ -27,6 +27,8 @@ class Sharding {
 /// How many shards a batch has unless the user says.
 Index usual_shards(Index samples);
 
+Index rows_of_shard(Index samples, Index shards);
+
 /// The grid of a batch's tensor, with at most so many shards.
 Grid shard_grid(const Shape& shape, Index shards);
 

@@ -113,6 +113,20 @@ class Resuming(TrainingTest):
         self.assertIn("y.npy has changed", self.train("--resume", status=2).err)
         self.assertEqual(self.metrics(), metrics)
 
+    def test_a_pattern_that_matches_another_file_is_refused(self):
+        self.write_data(xs1=self.x, ys1=self.y)
+        patterns = {"data_inputs": "xs*.npy", "data_labels": "ys*.npy"}
+        self.train(**patterns)
+        self.write_data(xs2=self.x, ys2=self.y)
+        run = self.train("--resume", status=2, train_epochs=9, **patterns)
+        self.assertIn("had 98 samples, and now has 196", run.err)
+
+    def test_first_weights_that_the_run_would_replace_are_refused(self):
+        self.train()
+        shutil.rmtree(self.folder / "run/checkpoints")
+        run = self.train(status=2, model_init_weights="run/weights.safetensors")
+        self.assertIn("would replace this file", run.err)
+
     def test_a_nan_loss_stops_the_run_and_the_last_good_checkpoint_stays(self):
         self.x[70, 0, 0] = np.nan
         self.write_data(x=self.x)

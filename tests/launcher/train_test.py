@@ -62,6 +62,15 @@ class Results(TrainingTest):
         np.testing.assert_allclose(self.weights()["1.weight"], w, atol=1e-12)
         np.testing.assert_allclose(self.infer(), x / 2 @ w.T + b, atol=1e-12)
 
+    def test_one_hot_labels_train_as_class_numbers_do_when_the_output_ends_in_ones(self):
+        self.write_data(hot=np.eye(3)[self.y])
+        layers = ["conv2d(3, (4, 6))"]
+        self.train(model_layers=layers, train_output="numbers")
+        self.train(model_layers=layers, data_labels="hot.npy", data_test_labels="hot.npy")
+        for hot, numbers in zip(self.metrics(), self.metrics("numbers"), strict=True):
+            self.assertAlmostEqual(hot["loss"], numbers["loss"], 4)
+            self.assertAlmostEqual(hot["test_accuracy"], numbers["test_accuracy"])
+
     def test_each_epoch_shows_every_sample_once_in_an_order_of_its_own(self):
         # Sample i moves weight i alone, by a step whose size tells its place in the epoch.
         self.write_config(NO_TEST_DATA)

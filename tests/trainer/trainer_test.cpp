@@ -263,6 +263,43 @@ TEST(Trainer, SendsGradientsWhileTheBackwardPassGoesOn) {
   }
 }
 
+TEST(Trainer, CountsTheUpdatesOfEachParameterAcrossFreezing) {
+  const Session session(on_ranks(2));
+  const Sequential model = wide_mlp();
+  const Sequential eager = wide_mlp();
+  const Optimizer optimizer = adam({.lr = 0.01, .eps = 1e-4});
+  Trainer trainer(model, classify, optimizer);
+  for (Index step = 0; step < 4; ++step) {
+    for (const Sequential* each : {&model, &eager}) {
+      each->parameters().back().parameter.set_trains(step >= 2);
+    }
+    const Batch batch = batch_of({19, 130}, step, DType::float64);
+    const Graph graph;
+    graph.backward(classify(reify(eager, {graph, Mode::training}), batch));
+    optimizer.step(eager);
+    eager.zero_gradients();
+    trainer.step(batch);
+  }
+  const TrainerState state = trainer.state();
+  EXPECT_EQ(state.tensors.at("0.weight:step").item<Index>(), 4);
+  EXPECT_EQ(state.tensors.at("5.bias:step").item<Index>(), 2);
+  for (const auto& [name, value] : eager.weights()) {
+    expect_close(state.tensors.at(name), value, name);
+  }
+}
+
+TEST(Trainer, RefusesALossThatChangesAParameterThatTrains) {
+  const Session session(on_ranks(1));
+  const Sequential model = small_mlp();
+  const Variable weight = model.parameters().front().parameter.variable();
+  const auto meddle = [&weight](const Model& processor, const Batch& batch) {
+    update(weight, weight.value() * 2);
+    return classify(processor, batch);
+  };
+  Trainer trainer(model, meddle, sgd());
+  EXPECT_THAT(error_of([&] { trainer.step(batch_of({8, 5}, 1)); }), HasSubstr("that trains"));
+}
+
 TEST(Trainer, TakesTheStepThatOneWorksOutByHand) {
   const Session session(on_ranks(2));
   const Linear line(1, 1, {.bias = false, .dtype = DType::float64});
