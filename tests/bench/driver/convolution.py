@@ -6,11 +6,9 @@ from functools import partial
 from driver.contest import Contestant, Settings, contestant
 from driver.processes import on_cores, on_ranks, python_peer, with_environment
 from driver.table import Row
-from driver.training import best_of, layouts, require_accuracy, train
+from driver.training import KEEP_MEMORY, best_of, layouts, require_accuracy, train
 
 CONFIG = "fashion-cnn.toml"
-# Otherwise glibc hands the activations' pages back at each step, and must fault them in anew.
-KEEP_MEMORY = {"MALLOC_MMAP_MAX_": 0, "MALLOC_TRIM_THRESHOLD_": 2**34}
 
 
 def peers(cores: int) -> dict[str, Contestant]:

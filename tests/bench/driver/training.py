@@ -18,10 +18,14 @@ from driver.processes import (
     on_ranks,
     output_of,
     python_peer,
+    with_environment,
 )
 from driver.table import Row
 
 Launcher = Callable[[Command], Command]
+
+# Otherwise glibc hands the activations' pages back at each step, and must fault them in anew.
+KEEP_MEMORY: dict[str, object] = {"MALLOC_MMAP_MAX_": 0, "MALLOC_TRIM_THRESHOLD_": 2**34}
 
 
 def layouts(cores: int) -> dict[str, Launcher]:
@@ -70,7 +74,8 @@ def mlp(settings: Settings) -> Iterator[Row]:
     layout, our_best = best_of(f"the MLP's layout on {cores} cores", ours)
 
     def peer(layout: str, launch: Callable[[int, Command], Command]) -> Contestant:
-        return contestant(launch(cores, python_peer("torch_mlp", layout, cores, epochs)))
+        command = python_peer("torch_mlp", layout, cores, epochs)
+        return contestant(launch(cores, with_environment(KEEP_MEMORY, command)))
 
     samples = settings.interleave(
         {

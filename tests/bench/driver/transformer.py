@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from driver.contest import Settings, contestant
 from driver.processes import BenchmarkError, on_cores, program, python_peer, with_environment
 from driver.table import Row
-from driver.training import best_of, layouts
+from driver.training import KEEP_MEMORY, best_of, layouts
 
-# By default glibc hands large blocks back, and each step pays for their pages again.
-ALLOCATORS: dict[str, dict[str, object]] = {
-    "default": {},
-    "keeping": {"MALLOC_MMAP_MAX_": 0, "MALLOC_TRIM_THRESHOLD_": 2**34},
-}
+ALLOCATORS: dict[str, dict[str, object]] = {"default": {}, "keeping": KEEP_MEMORY}
 
 
 def epoch(settings: Settings) -> Iterator[Row]:
