@@ -124,6 +124,7 @@ Tensor Model::forward(Tensor x) const {
   return std::move(outputs.front());
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): overrides move it on.
 Tensor Model::process(Tensor /*x*/) const {
   refuse("forward: {} overrides neither process nor process_all", class_name(*this));
 }

@@ -30,11 +30,11 @@ struct Replacement {
 
 /// Every value has been computed before any parameter changes.
 void replace_all(std::vector<Replacement> replacements) {
-  for (auto& [parameter, value] : replacements) {
-    value = exec::stored(asarray(std::move(value), {parameter.dtype()}));
+  for (Replacement& each : replacements) {
+    each.value = exec::stored(asarray(std::move(each.value), {each.parameter.dtype()}));
   }
   synchronize();
-  for (auto& [parameter, value] : replacements) parameter.assign(std::move(value));
+  for (Replacement& each : replacements) each.parameter.assign(std::move(each.value));
 }
 
 void require_known(std::string_view origin, const NamedTensors& weights,
