@@ -63,7 +63,8 @@ void run_user_task(const UserTask& task, const KernelCall& raw) {
   for (WordSpan rest = task.parameters; !rest.empty();)
     call.parameters.push_back(take<double>(rest));
   user_ops()[task.op].definition.kernel(call);
-  *raw.object = std::move(call.object);
+  // In a series there is no place for an object, and no task that makes one.
+  if (raw.object != nullptr) *raw.object = std::move(call.object);
 }
 
 const KernelEntry<UserTask, run_user_task> entry;
