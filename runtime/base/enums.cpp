@@ -55,6 +55,11 @@ DType promote_mixed_signs(DType with_sign, DType without_sign) {
 
 std::string_view name_of(DType dtype) { return type_facts[static_cast<std::size_t>(dtype)].name; }
 
+std::string_view name_of(DeviceKind kind) {
+  constexpr std::array<std::string_view, 3> names{"cpu", "cuda", "opencl"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
 std::int64_t size_of(DType dtype) { return type_facts[static_cast<std::size_t>(dtype)].bytes; }
 
 DType dtype_named(std::string_view name) {

@@ -36,7 +36,9 @@ struct Step {
   Attributes attributes{};
   Origin origin = 0;
   /// This step of a `compute` op makes each tile on its own, and is as good as `cheap`.
-  bool is_cheap = false;
+    bool is_cheap = false;
+  DeviceKind device = DeviceKind::cpu;
+
 
   Index bytes() const { return grid.elements() * size_of(dtype); }
   Index bytes_of(Index tile) const { return grid.elements_of(tile) * size_of(dtype); }

@@ -79,7 +79,10 @@ struct TaskHints {
   /// How much later work waits on it. Workers run the higher first.
   int importance = 0;
   /// Output 0 is an object, and its given size is an estimate.
-  bool makes_object = false;
+    bool makes_object = false;
+  /// It runs on the CPU whatever the step's device, as a file's reader does, and is no fall-back.
+  bool on_host = false;
+
 };
 
 /// What a tiling rule works with.

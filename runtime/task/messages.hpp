@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -49,7 +50,9 @@ struct Order {
   KernelId kernel{};
   OrderKind kind = OrderKind::run;
   /// The output, or the tile that travels, is an object: its size is an estimate.
-  bool is_object = false;
+    bool is_object = false;
+    DeviceKind device = DeviceKind::cpu;
+  std::array<std::uint8_t, 7> padding{};
 };
 
 struct NewCopy {
