@@ -13,7 +13,7 @@ include(cmake/layers.cmake)
 
 # Lowest layer first. A layer may include only those before it.
 tegula_layer(base runtime/base fmt::fmt Boost::headers tomlplusplus::tomlplusplus)
-tegula_layer(kernels kernels tegula_lapack tegula_blis hwy::hwy)
+tegula_layer(kernels kernels tegula_lapack tegula_blis hwy::hwy ${CMAKE_DL_LIBS})
 tegula_layer(task runtime/task Boost::serialization)
 tegula_layer(io runtime/io PkgConfig::isal FastFloat::fast_float nlohmann_json::nlohmann_json
              PkgConfig::xxhash)
@@ -32,6 +32,7 @@ tegula_layer(nn runtime/nn nlohmann_json::nlohmann_json tomlplusplus::tomlpluspl
 tegula_library()
 target_compile_definitions(tegula_session PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
 
+include(cmake/devices.cmake)
 add_subdirectory(launcher)
 include(cmake/install.cmake)
 

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -64,8 +66,17 @@ struct DeviceProduct {
   Matrix c{};
 };
 
-/// One thread at a time uses a device. Only `synchronize` and `wait` block, and every call throws
-/// an `Error` that names the device if the driver refuses it.
+struct DeviceCopy {
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+  Index bytes = 0;
+};
+
+/// Work for the compute queue that can be launched again as one, such as a CUDA graph.
+enum class CapturedWork : std::uint64_t {};
+
+/// One thread at a time uses a device, but not always the same. Only `synchronize` and `wait`
+/// block, and every call throws an `Error` that names the device if the driver refuses it.
 class Device {
  public:
   virtual ~Device() = default;
@@ -97,9 +108,27 @@ class Device {
   virtual void synchronize() = 0;
   /// Of work that failed after its launch; empty if none has.
   virtual std::string last_error() = 0;
+
+  /// Copies within the device that do not overlap, in the compute queue. A replayed series moves
+  /// some dozens of tiles to and from their fixed places so, and one launch for all is best.
+  virtual void copy_each(std::span<const DeviceCopy> copies) {
+    for (const DeviceCopy& each : copies) copy(Queue::compute, each.to, each.from, each.bytes);
+  }
+  virtual bool can_capture() const { return false; }
+  /// Calls `enqueue`, which uses the compute queue alone and no events, and keeps that work instead
+  /// of running it. The same work has run before at the same addresses. None if it cannot be
+  /// captured, even if `enqueue` throws; nothing has run then, and the device is as it was.
+  virtual std::optional<CapturedWork> capture(const std::function<void()>& /*enqueue*/) {
+    return std::nullopt;
+  }
+  /// In the compute queue.
+  virtual void replay(CapturedWork /*work*/) {}
+  /// A replay of it may still be under way.
+  virtual void forget(CapturedWork /*work*/) noexcept {}
 };
 
-/// One run of a kernel on a device. The tiles of `call` are on the device.
+/// One run of a kernel on a device. Its tiles are on the device, aligned to 256 bytes. It may be
+/// enqueued behind a task that then fails, so it must stay within its tiles whatever they hold.
 struct DeviceCall : KernelCall {
   Device& device;
   /// As many bytes as the kernel's `scratch` asked for.
@@ -107,6 +136,7 @@ struct DeviceCall : KernelCall {
   /// `status_words` 64-bit words on the device, for a kernel that has an `explain`. They are zero
   /// at first, and the task has failed if the first is not zero afterwards.
   std::byte* status = nullptr;
+  KernelId kernel{};
 };
 constexpr std::size_t status_words = 4;
 
@@ -122,7 +152,8 @@ struct DeviceKernel {
   void (*explain)(WordSpan arguments, WordSpan status) = nullptr;
 };
 
-/// `name` is that of the CPU kernel. With no `kind` it is for every GPU that has none of its own.
+/// `name` is that of the CPU kernel. With no `kind` it is for every GPU that has none of its own,
+/// or whose own does not support the arguments.
 void register_device_kernel(std::string_view name, DeviceKernel kernel);
 void register_device_kernel(std::string_view name, DeviceKind kind, DeviceKernel kernel);
 /// Null if the work falls to the CPU.

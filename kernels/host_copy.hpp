@@ -9,6 +9,7 @@ namespace tegula {
 /// Copies a box between a tile and an array.
 struct HostCopy {
   static constexpr std::string_view kernel = "host_copy";
+  static constexpr bool on_host = true;
   /// From input 0 to the array. Otherwise from the array to the output, which starts as a copy of
   /// input 0 if there is one, and may reuse its buffer.
   bool to_host;
@@ -28,6 +29,7 @@ struct HostCopy {
 /// Copies its input to the `std::vector<std::byte>` at `address`; with no input, the other way.
 struct HostObject {
   static constexpr std::string_view kernel = "host_object";
+  static constexpr bool on_host = true;
   Index address;
 
   auto fields() { return std::tie(address); }

@@ -43,10 +43,7 @@ std::vector<double> sums_on_every_rank(DType dtype, Rank ranks) {
 
 }  // namespace
 
-std::string current_device() {
-  Graph::current();
-  return "cpu";
-}
+std::string current_device() { return std::string(name_of(Graph::current().settings().device)); }
 
 void check_devices() {
   for (const auto& [dtype, tolerance] :

@@ -133,7 +133,7 @@ std::vector<std::size_t> count_leading_axes(const UserOp& user,
 /// The leading axes, and their cuts: those of `leader`, but shorter if the whole axes are long.
 Grid leading_grid(const Tensor& leader, std::size_t count, Index whole_elements) {
   Shape tile = first_axes(leader.tile_shape(), count);
-  Index room = std::max<Index>(1, most_tile_elements / std::max<Index>(1, whole_elements));
+  Index room = std::max<Index>(1, tile_sizes().most / std::max<Index>(1, whole_elements));
   for (std::size_t axis = count; axis-- > 0;) {
     tile[axis] = std::min(tile[axis], room);
     room /= tile[axis];

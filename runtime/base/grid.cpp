@@ -59,16 +59,22 @@ Index even_cut(Index length, Index aim) {
   return cut >= 16 * vector_width ? round_up(cut, vector_width) : cut;
 }
 
-Shape choose_tile(const Shape& shape, std::optional<Index> tile_option) {
-  constexpr Index square_side = 1024;
+TileSizes tile_sizes_on(DeviceKind device) {
+  // One task has to fill a whole GPU. The cards that need OpenCL tend to have less memory.
+  const Index side = device == DeviceKind::cuda ? 4096 : device == DeviceKind::opencl ? 2048 : 1024;
+  return {side, side * side, 2 * side * side};
+}
+
+Shape choose_tile(const Shape& shape, std::optional<Index> tile_option, DeviceKind device) {
+  const TileSizes sizes = tile_sizes_on(device);
   Shape tile = shape;
   if (element_count(shape) == 0) return tile;
   const std::size_t ndim = shape.size();
   Index elements = 1;
   for (std::size_t axis = ndim; axis-- > 0;) {
-    Index aim = std::max<Index>(1, usual_tile_elements / elements);
+    Index aim = std::max<Index>(1, sizes.usual / elements);
     // A short second-last axis leaves room for longer rows.
-    if (axis + 1 == ndim && ndim > 1) aim /= std::min(shape[axis - 1], square_side);
+    if (axis + 1 == ndim && ndim > 1) aim /= std::min(shape[axis - 1], sizes.side);
     tile[axis] = tile_option && axis + 2 >= ndim ? std::min(*tile_option, shape[axis])
                                                  : even_cut(shape[axis], aim);
     elements *= tile[axis];

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include <tegula/enums.hpp>
 #include <tegula/shape.hpp>
 
 namespace tegula {
@@ -56,15 +57,24 @@ class Grid {
   Index tile_count_ = 1;
 };
 
-/// A tile that Tegula chooses aims at this many elements, and one that an op derives from its
-/// operands' tiles should stay within `most_tile_elements`.
+/// On the CPU, a tile that Tegula chooses aims at this many elements, and one that an op derives
+/// from its operands' tiles should stay within `most_tile_elements`.
 constexpr Index usual_tile_elements = Index{1} << 20;
 constexpr Index most_tile_elements = 2 * usual_tile_elements;
+
+/// The same for any kind of device.
+struct TileSizes {
+  Index side;  ///< Of a square tile of the usual size.
+  Index usual;
+  Index most;
+};
+TileSizes tile_sizes_on(DeviceKind device);
 
 /// A length near `aim` that cuts `length` into equal parts, an even number of them if several.
 Index even_cut(Index length, Index aim);
 
-/// The tile shape for a new value, from its shape and the `--tile` option alone.
-Shape choose_tile(const Shape& shape, std::optional<Index> tile_option);
+/// The tile shape for a new value, from its shape, the `--tile` option and the device kind alone.
+Shape choose_tile(const Shape& shape, std::optional<Index> tile_option,
+                  DeviceKind device = DeviceKind::cpu);
 
 }  // namespace tegula

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <cstdlib>
@@ -44,8 +45,10 @@ std::string read_text(Text text, Text source) {
 }
 
 std::string read_device(Text text, Text source) {
-  if (text != "cpu" && text != "auto") {
-    refuse("{}: this build has no device '{}'; choose cpu or auto", source, text);
+  try {
+    if (text != "auto") device_named(text);
+  } catch (const Error& error) {
+    refuse("{}: {}", source, error.what());
   }
   return std::string(text);
 }
@@ -62,7 +65,7 @@ void offer(Options& options, Text text, Text source) {
   if (!(options.*Field)) options.*Field = std::move(value);
 }
 
-constexpr std::array<OptionSpec, 13> specs{{
+constexpr std::array<OptionSpec, 15> specs{{
     {"threads", "N", "Compute threads per rank (default: its share of the cores)",
      offer<&Options::threads, read_thread_count>},
     {"memory", "SIZE", "Memory per rank, such as 256MiB or 4G (default: its share of the node's)",
@@ -75,8 +78,12 @@ constexpr std::array<OptionSpec, 13> specs{{
      offer<&Options::local_ranks, read_thread_count>},
     {"disable-passes", "NAMES", "Optimiser passes to switch off, with commas between, or 'all'",
      offer<&Options::disable_passes, read_text>},
-    {"device", "KIND", "Where kernels run: cpu or auto (default: cpu)",
+    {"device", "KIND", "Where kernels run: cpu, cuda, opencl or auto (default: cpu)",
      offer<&Options::device, read_device>},
+    {"device-memory", "SIZE", "GPU memory per rank (default: its share of what is free)",
+     offer<&Options::device_memory, read_size>},
+    {"tf32", "", "Let CUDA round the operands of float32 products to TF32",
+     offer<&Options::tf32, read_switch>},
     {"stats", "FILE", "Write statistics as JSON at the end", offer<&Options::stats, read_text>},
     {"trace", "FILE", "Write a Perfetto trace of all ranks at the end",
      offer<&Options::trace, read_text>},
@@ -92,7 +99,7 @@ void read_environment(Options& options) {
   for (const OptionSpec& spec : specs) {
     std::string variable = "TEGULA_";
     for (const char letter : spec.name) {
-      variable += letter == '-' ? '_' : static_cast<char>(letter - 'a' + 'A');
+      variable += letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
     }
     const char* text = std::getenv(variable.c_str());
     if (text != nullptr && *text != '\0') spec.offer(options, text, variable);
@@ -164,6 +171,7 @@ Options complete_options(Options given) {
   if (given.local_ranks) read_thread_count(std::to_string(*given.local_ranks), "local_ranks");
   if (given.tile) read_tile(std::to_string(*given.tile), "tile");
   if (given.memory) read_size(std::to_string(*given.memory), "memory");
+  if (given.device_memory) read_size(std::to_string(*given.device_memory), "device_memory");
   if (given.device) read_device(*given.device, "device");
   if (given.stall_timeout) read_seconds(fmt::format("{}", *given.stall_timeout), "stall_timeout");
   read_environment(given);

@@ -42,7 +42,18 @@ Rank session_ranks() { return Graph::current().settings().ranks; }
 
 Index session_capacity() { return Graph::current().settings().capacity; }
 
-Grid default_grid(const Shape& shape) { return {shape, choose_tile(shape, tile_option())}; }
+DeviceKind default_device() { return Graph::current().default_device(); }
+
+DeviceKind device_for(const Tensor& a, const Tensor& b) {
+  return Graph::current().device_for({TensorAccess::node(a), TensorAccess::node(b)});
+}
+
+TileSizes tile_sizes() { return tile_sizes_on(Graph::current().settings().device); }
+
+Grid default_grid(const Shape& shape) {
+  const GraphSettings& settings = Graph::current().settings();
+  return {shape, choose_tile(shape, settings.tile, settings.device)};
+}
 
 std::uint64_t next_seed() { return Graph::current().next_seed(); }
 

@@ -35,6 +35,13 @@ Rank session_ranks();
 /// The most bytes that the ranks' budgets and spill folders could hold.
 Index session_capacity();
 
+/// The session's, or that of the executable that is being specialised.
+DeviceKind default_device();
+/// Where an op on these operands runs.
+DeviceKind device_for(const Tensor& a, const Tensor& b);
+/// Those of the session's device, which all its values share so that their cuts agree.
+TileSizes tile_sizes();
+
 /// The grid for a value that has no operand to take its cuts from.
 Grid default_grid(const Shape& shape);
 

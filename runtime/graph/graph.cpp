@@ -103,6 +103,7 @@ NodePtr Graph::add(Step step, std::vector<NodePtr> inputs) {
     }
   }
   step.origin = origin_;
+  if (!step.is_placed) step.device = device_for(inputs);
   last_id_ = successor(last_id_);
   auto node =
       std::make_shared<Node>(shared_from_this(), last_id_, std::move(step), std::move(inputs));

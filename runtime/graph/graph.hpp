@@ -17,6 +17,8 @@ struct GraphSettings {
   std::optional<Index> tile{};
   std::vector<void (*)(Window&)> passes{};
   Index capacity = std::numeric_limits<Index>::max();
+  DeviceKind device = DeviceKind::cpu;
+  bool tf32 = false;
 };
 
 class Tracer;
@@ -46,6 +48,13 @@ class Graph : public std::enable_shared_from_this<Graph> {
   std::uint64_t seeds_drawn() const { return seeds_drawn_; }
   void set_seeds_drawn(std::uint64_t count) { seeds_drawn_ = count; }
   void set_origin(Origin origin);
+
+  /// Where a node runs whose inputs are on no other device.
+  DeviceKind default_device() const { return default_device_; }
+  void set_default_device(DeviceKind device) { default_device_ = device; }
+  DeviceKind device_for(const std::vector<NodePtr>& inputs) const;
+  /// The device that `op` was given by name. Refuses one that is missing, and a second kind of GPU.
+  DeviceKind use_device(std::string_view op, std::string_view name);
 
   NodePtr add(Step step, std::vector<NodePtr> inputs);
   struct Run {
@@ -130,6 +139,9 @@ class Graph : public std::enable_shared_from_this<Graph> {
   std::recursive_mutex mutex_;
   Backend* backend_;
   GraphSettings settings_;
+  DeviceKind default_device_ = settings_.device;
+  /// `cpu` until a GPU is used.
+  DeviceKind gpu_ = settings_.device;
   std::vector<void (*)(Window&)> exact_passes_ = settings_.passes;
   const Reordering* reordering_;
   std::vector<NodePtr> pending_;

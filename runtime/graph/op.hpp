@@ -36,9 +36,10 @@ struct Step {
   Attributes attributes{};
   Origin origin = 0;
   /// This step of a `compute` op makes each tile on its own, and is as good as `cheap`.
-    bool is_cheap = false;
+  bool is_cheap = false;
+  /// Where it runs. The graph works that out from its inputs, unless it `is_placed`.
   DeviceKind device = DeviceKind::cpu;
-
+  bool is_placed = false;
 
   Index bytes() const { return grid.elements() * size_of(dtype); }
   Index bytes_of(Index tile) const { return grid.elements_of(tile) * size_of(dtype); }

@@ -79,10 +79,10 @@ struct TaskHints {
   /// How much later work waits on it. Workers run the higher first.
   int importance = 0;
   /// Output 0 is an object, and its given size is an estimate.
-    bool makes_object = false;
+  bool makes_object = false;
   /// It runs on the CPU whatever the step's device, as a file's reader does, and is no fall-back.
+  /// A kernel for which that always holds has a constant `on_host` in its struct of arguments.
   bool on_host = false;
-
 };
 
 /// What a tiling rule works with.
@@ -104,7 +104,13 @@ class TaskBuilder : public StepView {
   void run(const Arguments& arguments, TileList inputs, std::span<const Index> bytes,
            std::span<Tile> outputs, const TaskHints& hints = {}) {
     pack(fresh_arguments(), arguments);
-    emit(kernel_for<Arguments>(), inputs, bytes, outputs, hints);
+    if constexpr (requires { Arguments::on_host; }) {
+      TaskHints own = hints;
+      own.on_host = Arguments::on_host;
+      emit(kernel_for<Arguments>(), inputs, bytes, outputs, own);
+    } else {
+      emit(kernel_for<Arguments>(), inputs, bytes, outputs, hints);
+    }
   }
 
   /// Delivers another of the step's tiles than the one asked for, where a rule makes several at

@@ -17,6 +17,7 @@ struct Box {
 /// Reads a tile of plain binary elements.
 struct ReadBox {
   static constexpr std::string_view kernel = "read_box";
+  static constexpr bool on_host = true;
   FileId file;
   Layout layout;
   Box box;
@@ -40,6 +41,7 @@ constexpr Index longest_shared_read = Index{1} << 17;
 /// Reads `columns` of some rows of a CSV file. The layout's extent starts at a `RowMark`.
 struct ReadRows {
   static constexpr std::string_view kernel = "read_rows";
+  static constexpr bool on_host = true;
   FileId file;
   Layout layout;
   Index lines_before;
@@ -54,6 +56,7 @@ struct ReadRows {
 /// bookmark that the strip before left in its output 1. The last strip has no such output.
 struct ReadStrip {
   static constexpr std::string_view kernel = "read_strip";
+  static constexpr bool on_host = true;
   FileId file;
   Layout layout;
   Index elements_before;
@@ -68,6 +71,7 @@ Index bookmark_bytes(const Layout& layout);
 /// onto zeros if that is the only input.
 struct ScatterEntries {
   static constexpr std::string_view kernel = "scatter_entries";
+  static constexpr bool on_host = true;
   MarketDialect market;
   DType dtype;
   Box box;
@@ -79,6 +83,7 @@ struct ScatterEntries {
 /// read or write it.
 struct ProbeFiles {
   static constexpr std::string_view kernel = "probe_files";
+  static constexpr bool on_host = true;
   bool for_writing;
   WordSpan files;
 
@@ -88,6 +93,7 @@ struct ProbeFiles {
 /// Writes its input into the binary array that starts at `offset`.
 struct WriteBox {
   static constexpr std::string_view kernel = "write_box";
+  static constexpr bool on_host = true;
   std::string_view name;
   std::string_view path;
   Index offset;
@@ -100,6 +106,7 @@ struct WriteBox {
 /// Gives the checksum of its input, as a uint64.
 struct SumTile {
   static constexpr std::string_view kernel = "sum_tile";
+  static constexpr bool on_host = true;
   Index seed;
 
   auto fields() { return std::tie(seed); }
@@ -107,6 +114,7 @@ struct SumTile {
 
 struct WriteSummedBox {
   static constexpr std::string_view kernel = "write_summed_box";
+  static constexpr bool on_host = true;
   WriteBox write;
   SumTile sum;
 
@@ -116,6 +124,7 @@ struct WriteSummedBox {
 /// Appends input 0 as text, `line_length` elements to a line. Further inputs only order the tasks.
 struct AppendText {
   static constexpr std::string_view kernel = "append_text";
+  static constexpr bool on_host = true;
   std::string_view name;
   std::string_view path;
   DType dtype;

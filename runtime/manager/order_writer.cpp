@@ -54,7 +54,8 @@ Index OrderWriter::write(const TaskRequest& task, const Placement::Choice& choic
                           .argument_count = static_cast<std::uint32_t>(task.arguments.size()),
                           .reuse = task.hints.reuse,
                           .kernel = task.kernel,
-                          .is_object = task.hints.makes_object});
+                          .is_object = task.hints.makes_object,
+                          .device = task.hints.on_host ? DeviceKind::cpu : task.step->device});
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     TileRecord& tile = directory_.create(choice.rank, task.output_bytes[i]);
     tile.producer = ref;

@@ -103,6 +103,7 @@ void write_parts(Plan& plan, const std::vector<Batch>& batches, CopyNames& names
   plan.copy_count = std::ssize(made);
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     plan.parts[rank].first_port = static_cast<CopyId>(plan.copy_count);
+    plan.parts[rank].may_join = join_small_tasks;
     write_part(plan.parts[rank], ranks[rank], names, made);
   }
 }

@@ -78,8 +78,10 @@ CompiledFunction::CompiledFunction(std::vector<ValueType> inputs, const Body& bo
   for (const NodePtr& result : results) {
     const Step& step = *result->step;
     state.output_types.push_back({step.dtype, step.grid});
-    state.steps.results.push_back(std::make_shared<const Step>(Step{
-        &result_op(), step.dtype, step.grid, {packed(state.steps.results.size())}, step.origin}));
+    Step own{
+        &result_op(), step.dtype, step.grid, {packed(state.steps.results.size())}, step.origin};
+    own.device = step.device;
+    state.steps.results.push_back(std::make_shared<const Step>(std::move(own)));
   }
 }
 

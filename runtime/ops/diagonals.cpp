@@ -167,7 +167,7 @@ Tensor diagonal(Tensor x, DiagonalOptions options) {
   if (element_count(shape) == 0) return call.returns(zeros(shape, {x.dtype()}));
   Shape tile(x.tile_shape().begin(), x.tile_shape().end() - 2);
   tile.push_back(
-      std::min(default_grid({shape.back()}).tile()[0], most_tile_elements / element_count(tile)));
+      std::min(default_grid({shape.back()}).tile()[0], tile_sizes().most / element_count(tile)));
   Step step{&diagonal_op, x.dtype(), Grid(shape, tile), {packed(corner)}};
   const Grid grid = derived_grid(shape, tile);
   return call.returns(retile(make_node(std::move(step), std::move(x)), grid.tile()));

@@ -80,8 +80,8 @@ Grid rows_grid(const Grid& indices, const Grid& table) {
 /// As int64, checked, and cut finely enough for their rows to make tiles of a sound size.
 Tensor prepared(Tensor indices, const Grid& table) {
   Shape tile = indices.tile_shape();
-  if (element_count(tile) * table.tile()[1] > most_tile_elements) {
-    Index room = std::max<Index>(1, usual_tile_elements / table.tile()[1]);
+  if (element_count(tile) * table.tile()[1] > tile_sizes().most) {
+    Index room = std::max<Index>(1, tile_sizes().usual / table.tile()[1]);
     for (std::size_t axis = tile.size(); axis-- > 0; room = std::max<Index>(1, room / tile[axis])) {
       tile[axis] = even_cut(tile[axis], room);
     }

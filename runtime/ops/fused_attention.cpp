@@ -143,7 +143,7 @@ std::optional<Tensor> fused_attention(std::vector<Tensor> inputs, Scoring scorin
     input = retile(std::move(input), *tile);
   }
   // Wide values for many queries could make a tile of any size.
-  const Index room = std::max(most_tile_elements, grid_of(inputs[0]).elements_of(0));
+  const Index room = std::max(tile_sizes().most, grid_of(inputs[0]).elements_of(0));
   if (result_grid(inputs).elements_of(0) > room) return std::nullopt;
 
   const std::span matrices(inputs.data(), mask_operand);

@@ -30,23 +30,26 @@ std::vector<std::size_t> distinct_axes(std::string_view op, const std::vector<In
 
 bool within_tile_limits(const Grid& grid) {
   const std::optional<Index> side = tile_option();
-  if (!side) return grid.elements_of(0) <= most_tile_elements;
+  if (!side) return grid.elements_of(0) <= tile_sizes().most;
   const Shape& tile = grid.tile();
   const auto last_two = tile.end() - std::min<Index>(2, std::ssize(tile));
   return std::all_of(last_two, tile.end(), [&side](Index length) { return length <= *side; }) &&
          grid.elements_of(0) <=
-             std::max(most_tile_elements, default_grid(grid.shape()).elements_of(0));
+             std::max(tile_sizes().most, default_grid(grid.shape()).elements_of(0));
 }
 
-Grid derived_grid(const Shape& shape, const Shape& tile, Index operand_tile_elements) {
+Grid derived_grid(const Shape& shape, const Shape& tile,
+                  std::optional<Index> operand_tile_elements) {
   constexpr Index far = 4;
   Grid derived(shape, tile);
   Grid usual = default_grid(shape);
   const bool has_only_shards = Sharding::is_on() && !shape.empty() &&
                                derived.tile_count() == derived.counts()[0] &&
                                derived.tile_count() <= Sharding::count();
-  const bool tiny = !has_only_shards && far * derived.elements_of(0) <=
-                                            std::min(operand_tile_elements, usual.elements_of(0));
+  const bool tiny =
+      !has_only_shards &&
+      far * derived.elements_of(0) <=
+          std::min(operand_tile_elements.value_or(tile_sizes().usual), usual.elements_of(0));
   return tiny || !within_tile_limits(derived) ? std::move(usual) : std::move(derived);
 }
 

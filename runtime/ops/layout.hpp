@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -18,13 +19,13 @@ void require_elements(std::string_view op, const Tensor& x, Index least_axes = 0
 std::vector<std::size_t> distinct_axes(std::string_view op, const std::vector<Index>& axes,
                                        std::size_t ndim);
 
-/// Whether a tile stays within `--tile` and `most_tile_elements`.
+/// Whether a tile stays within `--tile` and `TileSizes::most`.
 bool within_tile_limits(const Grid& grid);
 
 /// The grid with the tile that follows from an operand's, unless that is too large, or far smaller
 /// than both the default and `operand_tile_elements`. Then the default grid.
 Grid derived_grid(const Shape& shape, const Shape& tile,
-                  Index operand_tile_elements = usual_tile_elements);
+                  std::optional<Index> operand_tile_elements = {});
 
 /// The number of the tile that differs from `coords` along `axis` alone, where it is at `coord`.
 inline Index tile_at(const Grid& grid, Coords coords, std::size_t axis, Index coord) {

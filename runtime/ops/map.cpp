@@ -111,7 +111,7 @@ Grid MapBuilder::choose_grid() const {
   }
   constexpr Index most_tiles_per_usual = 4;
   Grid usual = default_grid(grid.shape());
-  const bool is_sound = grid.elements_of(0) <= most_tile_elements &&
+  const bool is_sound = grid.elements_of(0) <= tile_sizes().most &&
                         grid.tile_count() <= most_tiles_per_usual * usual.tile_count();
   return is_sound ? std::move(grid) : std::move(usual);
 }

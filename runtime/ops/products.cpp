@@ -58,11 +58,11 @@ Cuts choose_cuts(const Factor& a, const Factor& b) {
   const Shape& b_tile = b.tensor.tile_shape();
   Cuts cuts{a_tile[a.row_axis()], b_tile[b.column_axis()],
             a.tensor.size() >= b.tensor.size() ? a_tile[a.column_axis()] : b_tile[b.row_axis()]};
-  if (tile_option() || cuts.largest_tile() <= most_tile_elements) return cuts;
-  const Shape result = choose_tile({a.rows(), b.columns()}, std::nullopt);
+  if (tile_option() || cuts.largest_tile() <= tile_sizes().most) return cuts;
+  const Shape result = default_grid({a.rows(), b.columns()}).tile();
   cuts = {std::min(cuts.m, result[0]), std::min(cuts.n, result[1]), cuts.k};
-  if (cuts.largest_tile() <= most_tile_elements) return cuts;
-  constexpr Index side = 1024;
+  if (cuts.largest_tile() <= tile_sizes().most) return cuts;
+  const Index side = tile_sizes().side;
   return {even_cut(a.rows(), side), even_cut(b.columns(), side), even_cut(a.columns(), side)};
 }
 
@@ -153,7 +153,7 @@ Tensor multiply_factors(Factor a, Factor b) {
   const std::size_t ndim = a.tensor.shape().size();
   Shape shape(ndim);
   Shape tile(ndim);
-  Index room = std::max<Index>(1, most_tile_elements / cuts.largest_tile());
+  Index room = std::max<Index>(1, tile_sizes().most / cuts.largest_tile());
   for (std::size_t axis = ndim - 2; axis-- > 0;) {
     const bool a_leads = b.tensor.shape()[axis] == 1 ||
                          (a.tensor.shape()[axis] != 1 && a.tensor.size() >= b.tensor.size());

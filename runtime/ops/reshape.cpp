@@ -127,7 +127,7 @@ bool has_slivers(const Grid& grid) {
 /// A tile of the usual size that is one run.
 Shape run_tile(const Shape& shape) {
   Shape tile(shape.size());
-  Index room = usual_tile_elements;
+  Index room = tile_sizes().usual;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     tile[axis] = even_cut(shape[axis], room);
     room = tile[axis] < shape[axis] ? 1 : room / tile[axis];

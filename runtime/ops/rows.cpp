@@ -11,7 +11,7 @@ Tensor with_batch_cut(Tensor x, Index length) {
   Shape tile = x.tile_shape();
   tile[0] = length;
   const Grid grid(x.shape(), std::move(tile));
-  if (grid == grid_of(x) || grid.elements_of(0) > most_tile_elements) return x;
+  if (grid == grid_of(x) || grid.elements_of(0) > tile_sizes().most) return x;
   return retile(std::move(x), grid.tile());
 }
 
@@ -24,7 +24,7 @@ std::optional<Shape> whole_tile(const Tensor& x, Index axes, const Tensor& leade
   const std::optional<Index> side = tile_option();
   const bool is_past_option =
       side && std::any_of(tile.end() - axes, tile.end(), [&side](Index n) { return n > *side; });
-  if (is_past_option || element_count(tile) > most_tile_elements) return std::nullopt;
+  if (is_past_option || element_count(tile) > tile_sizes().most) return std::nullopt;
   return tile;
 }
 

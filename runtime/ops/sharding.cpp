@@ -51,7 +51,7 @@ Grid shard_grid(const Shape& shape, Index shards) {
 
 bool is_kept_in_slabs(const Shape& shape) {
   const Grid usual = default_grid(shape);
-  return tile_option() ? usual.tile_count() == 1 : usual.elements() <= most_tile_elements;
+  return tile_option() ? usual.tile_count() == 1 : usual.elements() <= tile_sizes().most;
 }
 
 Grid weight_grid(const Shape& shape) {

@@ -125,8 +125,8 @@ Grid samples_grid(const Grid& lists, const Grid& matrix) {
   const Index samples = lists.shape()[0];
   const Index width = std::max({Index{1}, lists.shape()[1], matrix.tile()[1]});
   Index rows = lists.tile()[0];
-  if (rows * width > most_tile_elements) {
-    rows = even_cut(samples, std::max<Index>(1, usual_tile_elements / width));
+  if (rows * width > tile_sizes().most) {
+    rows = even_cut(samples, std::max<Index>(1, tile_sizes().usual / width));
   }
   return {{samples, matrix.shape()[1]}, {rows, matrix.tile()[1]}};
 }

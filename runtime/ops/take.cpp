@@ -60,7 +60,7 @@ Grid gathered_grid(const Grid& source, std::size_t axis, Index length) {
   Shape tile = source.tile();
   if (length != std::exchange(shape[axis], length)) {
     tile[axis] = 1;
-    const Index room = std::max<Index>(1, usual_tile_elements / element_count(tile));
+    const Index room = std::max<Index>(1, tile_sizes().usual / element_count(tile));
     const std::optional<Index> side = tile_option();
     tile[axis] = side && axis + 2 >= shape.size() ? *side : even_cut(length, room);
   }

@@ -103,6 +103,7 @@ class Group {
   bool try_to_take(std::size_t index) {
     const Node& node = **reached_[index].node;
     if (reached_[index].is_taken || !is_map(node)) return false;
+    if (node.step->device != root_.step->device) return false;
     const bool is_own = !node.submitted && !node.held && reached_[index].own_reads == node.readers;
     if (!is_own && !node.is_recipe()) return false;
 
@@ -164,6 +165,7 @@ class Group {
 bool takes_epilogue(const NodePtr& input, const Node& reader) {
   const Step& step = *input->step;
   if (step.op != &product_op() || input->submitted || input->held) return false;
+  if (step.device != reader.step->device) return false;
   const auto product = step.unpacked<Product>();
   return !product.symmetric && product.epilogue.empty() && step.dtype == reader.step->dtype &&
          step.grid == reader.step->grid &&

@@ -56,6 +56,7 @@ void transfer_report(auto& archive, auto& report) {
 void transfer_part(auto& archive, auto& part) {
   transfer_id(archive, part.plan);
   transfer_id(archive, part.first_port);
+  archive& part.may_join;
   transfer_batch(archive, part.batch);
   transfer_arrays(archive, part.ports, part.outputs);
 }

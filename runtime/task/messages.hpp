@@ -50,8 +50,9 @@ struct Order {
   KernelId kernel{};
   OrderKind kind = OrderKind::run;
   /// The output, or the tile that travels, is an object: its size is an estimate.
-    bool is_object = false;
-    DeviceKind device = DeviceKind::cpu;
+  bool is_object = false;
+  /// It falls to the CPU if the device has no such kernel.
+  DeviceKind device = DeviceKind::cpu;
   std::array<std::uint8_t, 7> padding{};
 };
 

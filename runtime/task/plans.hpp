@@ -25,6 +25,8 @@ struct PlanPart {
   /// Both in the order of their values.
   std::vector<PlanTile> ports;
   std::vector<PlanTile> outputs;
+  /// The worker may join the orders for its device into series.
+  bool may_join = false;
 };
 
 Words encode(const PlanPart& part);

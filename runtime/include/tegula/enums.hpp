@@ -38,6 +38,8 @@ enum class DeviceKind : std::uint8_t { cpu, cuda, opencl };
 
 /// As `--device` spells it.
 std::string_view name_of(DeviceKind kind);
+/// The inverse of `name_of`. Throws for an unknown name.
+DeviceKind device_named(std::string_view name);
 
 /// NumPy's name for the type, such as "float64" or "bool".
 std::string_view name_of(DType dtype);

@@ -35,7 +35,8 @@ struct ExecutableOptions {
   std::optional<int> verbosity{};
   /// How many specialisations are kept, 16 by default. The least recently used goes first.
   std::optional<int> cache_size{};
-  /// What to specialise for: "cpu", or "auto", the default, for the session's device.
+  /// What to specialise for: "cpu", "cuda", "opencl", or "auto", the default, for the session's
+  /// device.
   std::optional<std::string> device{};
 };
 

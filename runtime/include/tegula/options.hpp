@@ -30,7 +30,6 @@ struct Options {
   std::optional<std::string> report{};          ///< An HTML page to write at the end.
   std::optional<Index> device_memory{};         ///< Bytes of its GPU per rank.
   std::optional<bool> tf32{};                   ///< CUDA may round float32 products to TF32.
-
 };
 
 }  // namespace tegula

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include <tegula/options.hpp>
@@ -24,6 +26,12 @@ struct RankStats {
   Index peak_bytes = 0;
   Index spilled_bytes = 0;
   Index messages = 0;
+  std::string device_name{};  ///< Of its GPU; empty if it has used none.
+  Index device_tasks = 0;     ///< Those of `tasks` that ran there.
+  Index device_peak_bytes = 0;
+  Index bytes_uploaded = 0;
+  Index bytes_downloaded = 0;
+  Index evicted_bytes = 0;  ///< Those that left the GPU to make room.
 };
 
 /// What a session did; `--stats` writes the same fields.
@@ -34,6 +42,9 @@ struct Stats {
   double seconds = 0;  ///< From the first graph node to the last completion.
   double manager_seconds = 0;
   std::vector<RankStats> per_rank;
+  std::string device{};  ///< See `current_device`.
+  /// Tasks that were meant for a GPU and ran on the CPU, by the name of the kernel that it lacks.
+  std::map<std::string, Index> cpu_fallbacks{};
 };
 
 /// The runtime, for a program that owns `main`. Every rank makes one; rank 0 alone makes tensors.

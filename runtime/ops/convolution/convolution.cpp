@@ -20,7 +20,7 @@ using Factors = std::array<Tensor, 3>;
 /// A task needs all taps of a filter, and small weights are not worth a task for each tile.
 Shape working_tile(const Grid& weight) {
   Shape tile = weight.shape();
-  if (weight.elements() > usual_tile_elements) std::copy_n(weight.tile().begin(), 2, tile.begin());
+  if (weight.elements() > tile_sizes().usual) std::copy_n(weight.tile().begin(), 2, tile.begin());
   return tile;
 }
 

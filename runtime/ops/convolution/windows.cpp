@@ -93,15 +93,15 @@ Grid slid_grid(const Grid& input, const Shape& shape, Index channels) {
       *length = std::min(*length, *side);
     }
   }
-  if (element_count(tile) <= most_tile_elements) return {shape, tile};
+  if (element_count(tile) <= tile_sizes().most) return {shape, tile};
   // Samples part for free. Spatial cuts cost a little at their edges, and channel cuts most.
   const auto room_along = [&tile](std::size_t axis) {
-    return std::max<Index>(1, usual_tile_elements / (element_count(tile) / tile[axis]));
+    return std::max<Index>(1, tile_sizes().usual / (element_count(tile) / tile[axis]));
   };
   tile[0] = finer_cut(input, room_along(0));
   for (std::size_t turn = 2; turn <= tile.size(); ++turn) {
     const std::size_t axis = turn < tile.size() ? turn : 1;
-    if (element_count(tile) > most_tile_elements)
+    if (element_count(tile) > tile_sizes().most)
       tile[axis] = even_cut(tile[axis], room_along(axis));
   }
   return {shape, tile};

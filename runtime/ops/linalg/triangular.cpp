@@ -95,7 +95,7 @@ const Op substitution_op{"solve_triangular", OpKind::compute, tile_substitution,
 Tensor substitute_tiles(Tensor t, Tensor b, TriangularOptions options) {
   const Shape& cuts = t.tile_shape();
   const Index side = cuts[0] == cuts[1] ? cuts[0] : factoring_side(t.shape(0));
-  const Index widest = std::max(side, usual_tile_elements / side);
+  const Index widest = std::max(side, tile_sizes().usual / side);
   const Index own = b.tile_shape()[1];
   Step step{&substitution_op,
             b.dtype(),

@@ -1,0 +1,48 @@
+# The GPUs' back ends. Each is a module that the library loads from its own folder when the kind is
+# first asked for, so nothing else links to a driver or to a maker's libraries.
+option(TEGULA_CUDA "Build the CUDA back end if its toolkit is found" ON)
+option(TEGULA_OPENCL "Build the OpenCL back end if OpenCL and CLBlast are found" ON)
+
+# Makes the sources in kernels/<name> the module tegula_<name>, with the libraries that follow.
+function(tegula_backend name)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/${name}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_library(tegula_${name} MODULE ${sources})
+  target_link_libraries(tegula_${name} PRIVATE tegula tegula_internal ${ARGN})
+  target_link_options(tegula_${name} PRIVATE LINKER:--no-undefined)
+  set_target_properties(tegula_${name} PROPERTIES INSTALL_RPATH $ORIGIN
+                        INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS tegula_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  add_dependencies(tegula_backends tegula_${name})
+  message(STATUS "Building the ${name} back end")
+endfunction()
+
+add_custom_target(tegula_backends)
+
+if(TEGULA_OPENCL)
+  find_package(OpenCL QUIET)
+  find_path(CLBLAST_INCLUDE_DIR clblast.h)
+  find_library(CLBLAST_LIBRARY clblast)
+  if(OpenCL_FOUND AND CLBLAST_INCLUDE_DIR AND CLBLAST_LIBRARY)
+    add_library(tegula_clblast INTERFACE IMPORTED)
+    target_include_directories(tegula_clblast INTERFACE ${CLBLAST_INCLUDE_DIR})
+    target_link_libraries(tegula_clblast INTERFACE ${CLBLAST_LIBRARY} OpenCL::OpenCL)
+    tegula_backend(opencl tegula_clblast)
+  endif()
+endif()
+
+if(TEGULA_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+  find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+  if(TARGET CUDA::cublasLt AND TARGET CUDA::cusolver AND TARGET CUDA::nvrtc AND CUDNN_INCLUDE_DIR
+     AND CUDNN_LIBRARY)
+    add_library(tegula_cudnn INTERFACE IMPORTED)
+    target_include_directories(tegula_cudnn INTERFACE ${CUDNN_INCLUDE_DIR})
+    target_link_libraries(tegula_cudnn INTERFACE ${CUDNN_LIBRARY})
+    tegula_backend(cuda CUDA::cudart CUDA::cublas CUDA::cublasLt CUDA::cusolver CUDA::nvrtc
+                   tegula_cudnn)
+  endif()
+endif()
