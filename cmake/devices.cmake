@@ -36,13 +36,13 @@ endif()
 if(TEGULA_CUDA)
   find_package(CUDAToolkit 12 QUIET)
   find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-  find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
-  if(TARGET CUDA::cublasLt AND TARGET CUDA::cusolver AND TARGET CUDA::nvrtc AND CUDNN_INCLUDE_DIR
-     AND CUDNN_LIBRARY)
-    add_library(tegula_cudnn INTERFACE IMPORTED)
-    target_include_directories(tegula_cudnn INTERFACE ${CUDNN_INCLUDE_DIR})
-    target_link_libraries(tegula_cudnn INTERFACE ${CUDNN_LIBRARY})
-    tegula_backend(cuda CUDA::cudart CUDA::cublas CUDA::cublasLt CUDA::cusolver CUDA::nvrtc
-                   tegula_cudnn)
+  if(TARGET CUDA::cublasLt AND TARGET CUDA::cusolver AND TARGET CUDA::nvrtc AND CUDNN_INCLUDE_DIR)
+    # It takes only the headers, and loads each library when it first needs it.
+    add_library(tegula_cuda_headers INTERFACE IMPORTED)
+    target_include_directories(tegula_cuda_headers INTERFACE ${CUDAToolkit_INCLUDE_DIRS}
+                               ${CUDNN_INCLUDE_DIR})
+    tegula_backend(cuda tegula_cuda_headers PkgConfig::xxhash ${CMAKE_DL_LIBS})
+    set_property(TARGET tegula_cuda APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+    set_property(TARGET tegula_cuda APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
   endif()
 endif()
