@@ -22,7 +22,7 @@
 //
 //   float float_from_bits(u32)      u32 bits_of_float(float)
 //   double double_from_bits(u64)    u64 bits_of_double(double)
-//   float float_from_half(u16)      u16 half_from_float(float)    u16 half_from_double(double)
+//   float float_from_half(u16)      u16 half_from_float(float)
 //
 // A half is the bits of an IEEE float16, rounded once and to the nearest even. The functions of
 // <math.h> have their names for `double`, overloaded for `float`. Division and `sqrt` round
