@@ -20,7 +20,7 @@ std::size_t choose_array(const File& file, const std::vector<std::string>& names
   }
   const auto found = std::find(names.begin(), names.end(), *wanted);
   if (found == names.end()) {
-    refuse("{}: has no array {}, only {}{}", file.name(), quoted(*wanted), listed(names),
+    refuse("{}: has no array {}, only {}{}", file.name(), io::quoted(*wanted), listed(names),
            suggestion(*wanted, {names.begin(), names.end()}));
   }
   return static_cast<std::size_t>(found - names.begin());
