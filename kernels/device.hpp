@@ -88,6 +88,7 @@ class Device {
 
   /// Aligned to 256 bytes; null if there is no room. Slow: callers keep what they get.
   virtual std::byte* allocate(Index bytes) = 0;
+  /// Neither this nor `free_pinned` throws, even once the device has failed.
   virtual void free(std::byte* address) = 0;
   /// Host memory that copies can use while the host goes on.
   virtual std::byte* allocate_pinned(Index bytes) = 0;

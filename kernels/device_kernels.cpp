@@ -1,6 +1,7 @@
 #include <map>
 #include <mutex>
 
+#include "kernels/cpu/cpu_device.hpp"
 #include "kernels/device.hpp"
 
 namespace tegula {
@@ -57,8 +58,9 @@ const DeviceKernel* device_kernel(Device& device, KernelId id, WordSpan argument
     return kernel != nullptr &&
            (kernel->supports == nullptr || kernel->supports(device, arguments));
   };
-  if (const DeviceKernel* own = find(id, device.kind()); serves(own)) return own;
-  if (device.kind() == DeviceKind::cpu) return nullptr;
+  const DeviceKernel* own = find(id, device.kind());
+  if (serves(own)) return own;
+  if (device.kind() == DeviceKind::cpu) return own == nullptr ? &cpu_device_kernel() : nullptr;
   const DeviceKernel* shared = find(id, std::nullopt);
   return serves(shared) ? shared : nullptr;
 }

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -25,7 +27,7 @@ struct RankView {
   std::string_view blis_kernel;
   bool can_run_kernel = true;
   std::string_view processor;
-  Index gpus = 0;
+  std::string_view gpus;
   Verdict spill_verdict = Verdict::ok;
   std::string_view spill_text;
   std::string_view spill_remedy;
@@ -63,6 +65,27 @@ Index count_gpus() {
   return std::max<Index>(count, std::distance(nvidia, {}));
 }
 
+/// What follows the processor in the finding on devices.
+std::string describe_gpus(const RankDevice* own) {
+  if (own != nullptr) {
+    return fmt::format("; jobs use {} on {}, with up to {} for a rank",
+                       name_of(own->device->kind()), own->device->name(),
+                       describe_size(own->budget));
+  }
+  std::string usable;
+  std::string reasons;
+  for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::opencl}) {
+    try {
+      usable += fmt::format("; {} ({})", name_of(kind), fmt::join(devices_of(kind), ", "));
+    } catch (const Error& error) {
+      reasons += fmt::format("; {}", error.what());
+    }
+  }
+  const Index cards = count_gpus();
+  if (!usable.empty() || cards == 0) return usable;
+  return fmt::format("; the {} cannot be used{}", counted(cards, "GPU"), reasons);
+}
+
 /// BLIS reads a name in BLIS_ARCH_TYPE as 0, which is its kernel for AVX-512.
 bool can_run([[maybe_unused]] std::string_view blis_kernel) {
 #ifdef __x86_64__
@@ -71,14 +94,14 @@ bool can_run([[maybe_unused]] std::string_view blis_kernel) {
   return true;
 }
 
-Words own_view(const Options& options) {
+Words own_view(const Options& options, const RankDevice* device) {
   const Finding spill = examine_spill_folder(options);
   const std::string free = value_in("/proc/meminfo", "MemAvailable");
   return packed(RankView{host_name(), usable_cores(), machine_cores(), core_allowance(),
                          options.threads.has_value(), usable_memory(),
                          std::strtoll(free.c_str(), nullptr, 10) * kibibyte, choose_blis_kernel(),
                          can_run(choose_blis_kernel()), value_in("/proc/cpuinfo", "model name"),
-                         count_gpus(), spill.verdict, spill.text, spill.remedy});
+                         describe_gpus(device), spill.verdict, spill.text, spill.remedy});
 }
 
 /// "0-3,8".
@@ -196,8 +219,7 @@ Finding check_memory(const Host& host) {
 Finding check_devices(const RankView& view) {
   std::string text = "cpu";
   if (!view.processor.empty()) text += fmt::format(" ({})", view.processor);
-  if (view.gpus > 0)
-    text += fmt::format("; this build cannot use the {}", counted(view.gpus, "GPU"));
+  text += view.gpus;
   return {Verdict::ok, "devices", "", text};
 }
 
@@ -223,7 +245,8 @@ Findings check_host(const Host& host, std::string_view first_kernel) {
 }  // namespace
 
 Findings examine_hosts(World& world, const Agreement& agreement, const Options& options) {
-  const std::vector<Words> views = world.all_gather(own_view(options));
+  const std::vector<Words> views =
+      world.all_gather(own_view(options, agreement.devices.opened_at(world.own_ranks().front())));
   std::map<int, Host> hosts;
   for (Rank rank = 0; rank < world.size(); ++rank) {
     const RankFacts& facts = agreement.cluster[rank];

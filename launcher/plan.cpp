@@ -101,6 +101,9 @@ class PlanCommand : public Command {
       refuse("tegula plan: a plan writes no trace or report; use --json or --stats");
     }
     const Options options = complete_options(given);
+    if (options.device && options.device != "cpu" && options.device != "auto") {
+      refuse("tegula plan: a plan predicts for the CPU alone, not for {}", *options.device);
+    }
     const job::RunOptions job_options{.params = parse_settings(settings_)};
     const std::string text = text_ ? *text_ : read_job(*path_);
     const Planner planner(

@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "exec/compilation.hpp"
 #include "exec/executable_state.hpp"
-#include "graph/build.hpp"
+#include "graph/graph.hpp"
 
 namespace tegula {
 namespace {
@@ -50,8 +50,8 @@ void exec::require_valid(const ExecutableOptions& options) {
   require_within("optimization", options.optimization, 0, 2);
   require_within("verbosity", options.verbosity, 0, 2);
   require_within("cache_size", options.cache_size, 1, largest_cache);
-  if (options.device && options.device != "cpu" && options.device != "auto") {
-    refuse("executable: the device '{}' is not available; use cpu or auto", *options.device);
+  if (options.device && options.device != "auto") {
+    Graph::current().use_device("executable", *options.device);
   }
 }
 
@@ -72,15 +72,17 @@ Executable::State::SpecialisationPtr Executable::State::specialisation_for(
   }
   const int level = overrides.optimization.value_or(*options.optimization);
   const int verbosity = overrides.verbosity.value_or(*options.verbosity);
+  const DeviceKind device = Graph::current().use_device(
+      "executable", overrides.device ? *overrides.device : *options.device);
   const auto found = std::find_if(cache.begin(), cache.end(), [&](const SpecialisationPtr& made) {
-    return made->optimisation == level &&
+    return made->optimisation == level && made->device == device &&
            std::equal(inputs.begin(), inputs.end(), made->inputs.begin(), made->inputs.end(),
                       [](const Input& a, const TensorType& b) { return has_type(a, b); });
   });
   if (found != cache.end()) {
     cache.splice(cache.begin(), cache, found);
   } else {
-    cache.push_front(exec::specialise(definition, types_of(inputs), level));
+    cache.push_front(exec::specialise(definition, types_of(inputs), level, device));
     if (verbosity >= 1) tell(definition, "specialised for", *cache.front());
     trim_cache(overrides);
   }

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "exec/compilation.hpp"
 #include "exec/confined_job.hpp"
-#include "graph/build.hpp"
+#include "graph/graph.hpp"
 
 namespace tegula::exec {
 namespace {
@@ -15,6 +15,19 @@ void require_fit(const Port& feed, DType dtype, const Shape& shape) {
   refuse("the feed '{}' takes {}, not {}", feed.name, type_text(feed.dtype, feed.shape),
          type_text(dtype, shape));
 }
+
+/// Stands in for the session's device while it lives.
+class DefaultDevice {
+ public:
+  explicit DefaultDevice(DeviceKind device) { graph_.set_default_device(device); }
+  DefaultDevice(const DefaultDevice&) = delete;
+  DefaultDevice& operator=(const DefaultDevice&) = delete;
+  ~DefaultDevice() { graph_.set_default_device(outer_); }
+
+ private:
+  Graph& graph_ = Graph::current();
+  DeviceKind outer_ = graph_.default_device();
+};
 
 /// Gives a compiled job the values that it asks for.
 class Binding final : public Compilation {
@@ -89,7 +102,8 @@ std::vector<Tensor> call_definition(const Definition& definition, std::vector<Te
 }
 
 std::shared_ptr<const Specialisation> specialise(const Definition& definition,
-                                                 std::vector<TensorType> inputs, int optimisation) {
+                                                 std::vector<TensorType> inputs, int optimisation,
+                                                 DeviceKind device) {
   require_fit(definition, inputs);
   std::vector<ValueType> types;
   types.reserve(inputs.size() + definition.variables.size());
@@ -101,10 +115,11 @@ std::shared_ptr<const Specialisation> specialise(const Definition& definition,
   const auto body = [&](std::vector<Tensor> values) {
     return call_definition(definition, std::move(values), updated);
   };
+  const DefaultDevice on(device);
   CompiledFunction function(std::move(types), body,
                             {.optimise = optimisation >= 1, .replay = optimisation >= 2});
-  return std::make_shared<Specialisation>(
-      Specialisation{std::move(inputs), optimisation, std::move(function), std::move(updated)});
+  return std::make_shared<Specialisation>(Specialisation{std::move(inputs), optimisation, device,
+                                                         std::move(function), std::move(updated)});
 }
 
 }  // namespace tegula::exec

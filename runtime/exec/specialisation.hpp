@@ -12,6 +12,7 @@ namespace tegula::exec {
 struct Specialisation {
   std::vector<TensorType> inputs;
   int optimisation;
+  DeviceKind device;
   /// From the feeds and then all variables, to the targets and then the variables in `updated`.
   CompiledFunction function;
   /// Positions among the definition's variables.
@@ -19,7 +20,8 @@ struct Specialisation {
 };
 
 std::shared_ptr<const Specialisation> specialise(const Definition& definition,
-                                                 std::vector<TensorType> inputs, int optimisation);
+                                                 std::vector<TensorType> inputs, int optimisation,
+                                                 DeviceKind device);
 
 /// Makes the job's calls on the values of the feeds and then all variables. Gives the targets and
 /// then the variables' new values, whose positions it adds to `updated`.

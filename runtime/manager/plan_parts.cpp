@@ -94,7 +94,9 @@ void write_parts(Plan& plan, const std::vector<Batch>& batches, CopyNames& names
     plan.parts[static_cast<std::size_t>(output.rank)].outputs.push_back(output.tile);
   }
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (join_small_tasks) join_series(ranks[rank], outputs, cluster.ranks[rank].threads);
+    if (join_small_tasks) {
+      join_series(ranks[rank], outputs, series_limits_for(cluster.ranks[rank].threads));
+    }
     for (const LooseOrder& order : ranks[rank]) {
       for (const NewCopy& output : order.outputs) number(output.id);
     }

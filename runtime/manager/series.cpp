@@ -20,8 +20,10 @@ constexpr Index most_work_beside_others = 1'000'000;
 /// First fit, over tiles whose lives are known.
 class Arena {
  public:
+  explicit Arena(Index alignment) : alignment_(alignment) {}
+
   Index take(Index bytes) {
-    const Index size = round_up(std::max<Index>(bytes, 1), TaskSeries::alignment);
+    const Index size = round_up(std::max<Index>(bytes, 1), alignment_);
     Index offset = 0;
     for (const auto& [start, end] : taken_) {
       if (start - offset >= size) break;
@@ -35,6 +37,7 @@ class Arena {
   Index bytes() const { return bytes_; }
 
  private:
+  Index alignment_;
   std::map<Index, Index> taken_;
   Index bytes_ = 0;
 };
@@ -51,24 +54,27 @@ class Joiner {
   }
 
   /// Where the series that starts at `first` ends.
-  std::size_t end_of(std::size_t first, Index most_work) const {
+  std::size_t end_of(std::size_t first, const SeriesLimits& limits) const {
     Index bytes = 0;
     Index work = 0;
     std::size_t end = first;
     for (; end < orders_.size(); ++end) {
       const LooseOrder& order = orders_[end];
-      for (const NewCopy& output : order.outputs) bytes += output.bytes;
+      if (order.head.kind != OrderKind::run || order.head.is_object) break;
+      const std::optional<Index> own = limits.bytes_of(order);
+      bytes += own.value_or(0);
       work += order.head.flops;
-      const bool is_plain = order.head.kind == OrderKind::run && !order.head.is_object;
-      if (!is_plain || bytes > most_bytes || work + bytes > most_work) break;
+      if (!own || bytes > limits.most_bytes || work + bytes > limits.most_work) break;
     }
     return std::max(end, first + 1);
   }
 
-  LooseOrder join(std::size_t first, std::size_t end) const {
-    LooseOrder series{{.number = orders_[end - 1].head.number, .kernel = kernel_for<TaskSeries>()}};
+  LooseOrder join(std::size_t first, std::size_t end, Index alignment) const {
+    const Order& last = orders_[end - 1].head;
+    LooseOrder series{
+        {.number = last.number, .kernel = kernel_for<TaskSeries>(), .device = last.device}};
     Places places = outer_places(series, first, end);
-    Arena arena;
+    Arena arena(alignment);
     Words members;
     for (std::size_t i = first; i < end; ++i) {
       const LooseOrder& order = orders_[i];
@@ -155,14 +161,28 @@ void append(Batch& batch, const LooseOrder& order) {
   batch.arguments.insert(batch.arguments.end(), order.arguments.begin(), order.arguments.end());
 }
 
+Index output_bytes_of(const LooseOrder& order) {
+  Index bytes = 0;
+  for (const NewCopy& output : order.outputs) bytes += output.bytes;
+  return bytes;
+}
+
+SeriesLimits series_limits_for(Index threads) {
+  const auto bytes_of = [](const LooseOrder& order) {
+    return order.head.device == DeviceKind::cpu ? std::optional(output_bytes_of(order))
+                                                : std::nullopt;
+  };
+  return {bytes_of, most_bytes, threads > 1 ? most_work_beside_others : most_work_alone,
+          TaskSeries::alignment};
+}
+
 void join_series(std::vector<LooseOrder>& orders, const std::unordered_set<CopyId>& kept,
-                 Index threads) {
+                 const SeriesLimits& limits) {
   const Joiner joiner(orders, kept);
   std::vector<LooseOrder> joined;
   for (std::size_t first = 0; first < orders.size();) {
-    const std::size_t end =
-        joiner.end_of(first, threads > 1 ? most_work_beside_others : most_work_alone);
-    joined.push_back(end - first > 1 ? joiner.join(first, end) : orders[first]);
+    const std::size_t end = joiner.end_of(first, limits);
+    joined.push_back(end - first > 1 ? joiner.join(first, end, limits.alignment) : orders[first]);
     first = end;
   }
   orders = std::move(joined);

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "io/temporary_files.hpp"
+#include "session/farewell.hpp"
 
 namespace tegula {
 namespace {
@@ -16,16 +17,6 @@ constexpr auto poll_interval = 20us;
 /// Completions wait so long for company, unless the rank has run out of orders.
 constexpr auto report_interval = 500us;
 constexpr auto spin_time = 300us;
-
-struct Farewell {
-  Channel channel;
-  RankStats stats;
-
-  auto fields() {
-    return std::tie(channel, stats.tasks, stats.busy_seconds, stats.bytes_sent,
-                    stats.bytes_received, stats.peak_bytes, stats.spilled_bytes, stats.messages);
-  }
-};
 
 double seconds_in(std::chrono::steady_clock::duration time) {
   return std::chrono::duration<double>(time).count();
@@ -58,11 +49,12 @@ Engine::Engine(Rank rank, World& world, const Agreement& agreement)
       spill_file_(agreement.spill_dir),
       driver_({rank, agreement.cluster[rank].threads, agreement.cluster[rank].budget,
                !agreement.spill_dir.empty(), agreement.options.policies,
-               record_bytes_at(rank, world.size())},
+               record_bytes_at(rank, world.size()), agreement.devices.opener_for(rank)},
               manager_for(rank, agreement), transport_, services()),
       threads_wanted_(agreement.cluster[rank].threads),
       last_activity_(Clock::now()) {
   stats_.ranks = world.size();
+  stats_.device = name_of(agreement.graph.device);
   if (rank == manager_rank) stats_.per_rank.resize(agreement.cluster.ranks.size());
   if (rank == manager_rank && !agreement.options.quiet.value_or(false) &&
       ProgressBar::has_terminal()) {
@@ -106,7 +98,17 @@ RankDriver::Services Engine::services() {
           wake();
         });
   };
-  return {use_disk, commit, [this](Rank from, WordSpan message) { hear(from, message); }};
+  // The device keeps no times for us, so a job lasts from the end of the one before it.
+  const auto ran_on_device = [this](const Job& job, bool failed) {
+    const auto end = Clock::now();
+    const auto start = std::exchange(device_free_since_, end);
+    busy_time_ += end - start;
+    if (auto* recorder = watch_.recorder()) {
+      recorder->task_ran(job, watching::on_device, start, end, failed);
+    }
+  };
+  return {use_disk, commit, [this](Rank from, WordSpan message) { hear(from, message); },
+          ran_on_device};
 }
 
 void Engine::begin() {
@@ -156,7 +158,7 @@ void Engine::help(const Outcome& outcome, Lock& lock) {
     }
   }
   last_activity_ = their_activity;
-  if (!driver_.manager()->idle() || driver_.manager_needs_service()) wake();
+  if (!driver_.manager()->idle() || driver_.manager_needs_service() || !worker.idle()) wake();
 }
 
 FailurePtr Engine::take_failure(const Outcome& outcome) {
@@ -176,9 +178,20 @@ void Engine::wake() {
   }
 }
 
+bool Engine::serve_device(Clock::time_point& now) {
+  bool active = false;
+  do {
+    if (!driver_.device_has_jobs()) device_free_since_ = now;
+    active = driver_.serve_device() || active;
+    now = Clock::now();
+  } while (driver_.has_device_requests());
+  return active;
+}
+
 bool Engine::communicate(Clock::time_point now) {
   last_poll_ = now;
   bool active = driver_.poll();
+  if (driver_.device_needs_service()) active = serve_device(now) || active;
   const std::size_t unreported = driver_.unreported();
   if (unreported >= tasks_per_report ||
       (unreported > 0 && (driver_.worker().idle() || now - last_report_ >= report_interval))) {
@@ -193,6 +206,7 @@ bool Engine::communicate(Clock::time_point now) {
     manager_time_ += now - start;
     if (auto* recorder = watch_.recorder()) recorder->manager_served(start, now);
     if (has_completions) last_completion_ = now;
+    if (driver_.has_device_requests()) serve_device(now);
     active = true;
   }
   if (stopping_) say_farewell_if_done();
@@ -205,7 +219,8 @@ void Engine::work(int thread) {
   auto now = Clock::now();
   while (!stopped_) {
     Worker& worker = driver_.worker();
-    const bool is_due = worker.ready_count() == 0 || now - last_poll_ >= poll_interval;
+    const bool is_due = worker.ready_count() == 0 || now - last_poll_ >= poll_interval ||
+                        driver_.has_device_requests();
     const bool active = is_due && communicate(now);
     // The program's thread may have taken this one's place.
     Job* job = in_kernels_ < threads_wanted_ ? worker.start_next() : nullptr;
@@ -216,7 +231,7 @@ void Engine::work(int thread) {
     }
     // Tasks that were skipped for a failure may have left something to send.
     driver_.serve_worker();
-    if (!active && !stopped_) rest(lock, now);
+    if (!active && !stopped_ && !driver_.has_device_requests()) rest(lock, now);
     now = Clock::now();
   }
   parked_wake_.notify_all();
@@ -227,9 +242,10 @@ void Engine::run(Job& job, int thread, Lock& lock) {
   Worker& worker = driver_.worker();
   driver_.serve_worker();
   // Another thread takes the next ready task, or else the watch.
-  if (parked_ > 0 && (worker.ready_count() > 0 || (!has_watcher_ && world_.size() > 1))) {
+  const bool needs_watch = world_.size() > 1 || driver_.device_needs_service();
+  if (parked_ > 0 && (worker.ready_count() > 0 || (!has_watcher_ && needs_watch))) {
     parked_wake_.notify_one();
-  } else if (has_watcher_ && worker.ready_count() > 0) {
+  } else if (has_watcher_ && (worker.ready_count() > 0 || driver_.device_needs_service())) {
     watcher_wake_.notify_one();
   }
   auto* recorder = watch_.recorder();
@@ -259,7 +275,8 @@ void Engine::rest(Lock& lock, Clock::time_point now) {
   }
   has_watcher_ = true;
   const auto idle_for = now - last_activity_;
-  const bool expects_more = world_.size() > 1 || in_kernels_ > 0;
+  const bool device_is_busy = driver_.device_needs_service();
+  const bool expects_more = world_.size() > 1 || in_kernels_ > 0 || device_is_busy;
   if (may_spin_ && expects_more && idle_for < spin_time) {
     // The program's own thread may be waiting for this core.
     const bool program_runs = rank_ == manager_rank && (awaited_ == nullptr || awaited_->settled());
@@ -268,7 +285,8 @@ void Engine::rest(Lock& lock, Clock::time_point now) {
     lock.lock();
   } else {
     const bool is_waited_on = transport_.busy() || driver_.worker().has_open_transfers();
-    const Clock::duration longest = is_waited_on || driver_.unreported() > 0 ? 500us : 5ms;
+    Clock::duration longest = is_waited_on || driver_.unreported() > 0 ? 500us : 5ms;
+    if (device_is_busy) longest = 200us;
     watcher_wake_.wait_for(lock, std::clamp<Clock::duration>(idle_for / 8, 20us, longest));
   }
   has_watcher_ = false;
@@ -282,8 +300,8 @@ EventLoop::Delay Engine::tick() {
     guarded([&] { communicate(now); });
     if (driver_.worker().ready_count() > 0 && in_kernels_ < threads_wanted_) wake();
   }
-  const bool is_waited_on =
-      transport_.busy() || driver_.worker().has_open_transfers() || driver_.manager_needs_service();
+  const bool is_waited_on = transport_.busy() || driver_.worker().has_open_transfers() ||
+                            driver_.manager_needs_service() || driver_.device_needs_service();
   return is_waited_on ? 1ms : 5ms;
 }
 
@@ -313,7 +331,7 @@ void Engine::hear(Rank from, WordSpan message) {
   } else if (channel == Channel::trace) {
     watch_.hear(from, message);
   } else if (channel == Channel::farewell) {
-    stats_.per_rank[static_cast<std::size_t>(from)] = unpack<Farewell>(message).stats;
+    add_farewell(stats_, from, message);
     ++farewells_;
   } else {
     mailbox_.close(from);
@@ -324,11 +342,7 @@ void Engine::hear(Rank from, WordSpan message) {
 void Engine::say_farewell_if_done() {
   if (!said_farewell_ && driver_.worker().idle() && watch_.wind_down()) {
     said_farewell_ = true;
-    const WorkerCounts counts = driver_.worker().counts();
-    Words farewell = packed(
-        Farewell{Channel::farewell,
-                 {counts.tasks, seconds_in(busy_time_), counts.bytes_sent, counts.bytes_received,
-                  counts.peak_bytes, counts.spilled_bytes, driver_.messages_sent()}});
+    Words farewell = farewell_of(driver_, seconds_in(busy_time_));
     if (rank_ == manager_rank) {
       hear(rank_, farewell);
     } else {

@@ -54,6 +54,8 @@ class Engine final : public Backend {
   void help(const Outcome& outcome, Lock& lock);
   /// Moves messages and serves the manager. False if there was nothing to do.
   bool communicate(Clock::time_point now);
+  /// The same for the device. Moves `now` on.
+  bool serve_device(Clock::time_point& now);
   void rest(Lock& lock, Clock::time_point now);
   void say_farewell_if_done();
   void hear(Rank from, WordSpan message);
@@ -96,6 +98,7 @@ class Engine final : public Backend {
   Stats stats_;
   Index farewells_ = 0;
   Clock::duration busy_time_{};
+  Clock::time_point device_free_since_;
   Clock::duration manager_time_{};
   std::optional<Clock::time_point> first_node_;
   Clock::time_point last_completion_;

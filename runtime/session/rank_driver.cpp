@@ -102,6 +102,25 @@ void RankDriver::serve_worker() {
   out.disk.clear();
 }
 
+bool RankDriver::serve_device() {
+  if (!device_needs_service()) return false;
+  if (!queues_) queues_ = std::make_unique<DeviceQueues>(worker_.device()->device());
+  std::vector<DeviceRequest>& requests = worker_.instructions().device;
+  const bool has_moved = queues_->serve(requests, device_results_);
+  requests.clear();
+  if (device_results_.empty()) return has_moved;
+  for (const DeviceResult& result : device_results_) {
+    if (result.job != nullptr && services_.ran_on_device) {
+      services_.ran_on_device(*result.job, result.fault.has_value());
+    }
+    worker_.device_done(result);
+  }
+  device_results_.clear();
+  worker_.admit_all();
+  serve_worker();
+  return true;
+}
+
 void RankDriver::report_ended_runs(Report& report) {
   std::vector<RunEnd>& own = worker_.instructions().ended_runs;
   for (const RunEnd& end : own) run_ends_.add(end);

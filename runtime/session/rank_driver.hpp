@@ -6,6 +6,7 @@
 #include "manager/manager.hpp"
 #include "session/launch_tree.hpp"
 #include "transport/transport.hpp"
+#include "worker/device_queues.hpp"
 #include "worker/plan_runner.hpp"
 
 namespace tegula {
@@ -20,6 +21,8 @@ class RankDriver {
     std::function<void(std::unique_ptr<Effect>)> commit;
     /// A message on a channel that belongs to the session.
     std::function<void(Rank, WordSpan)> hear;
+    /// Called, if set, before the worker hears that a job has run on its device.
+    std::function<void(const Job&, bool failed)> ran_on_device{};
   };
 
   RankDriver(WorkerSettings settings, std::unique_ptr<Manager> manager, Transport& transport,
@@ -32,8 +35,14 @@ class RankDriver {
 
   /// Hands what has arrived to the worker and the manager. False if nothing had.
   bool poll();
-  /// Carries out the worker's instructions, but for its report.
+  /// Carries out the worker's instructions, but for its report and those for its device.
   void serve_worker();
+  /// Enqueues what the worker has for its device, and tells it what has ended there. False if
+  /// nothing has moved.
+  bool serve_device();
+  bool has_device_requests() { return !worker_.instructions().device.empty(); }
+  bool device_needs_service() { return has_device_requests() || (queues_ && queues_->busy()); }
+  bool device_has_jobs() const { return queues_ && queues_->has_jobs(); }
   std::size_t unreported() {
     const Instructions& out = worker_.instructions();
     return out.report.size() + out.ended_runs.size() + run_ends_.whole.size();
@@ -63,6 +72,8 @@ class RankDriver {
   Rank rank_;
   Worker worker_;
   PlanRunner plans_;
+  std::unique_ptr<DeviceQueues> queues_;
+  std::vector<DeviceResult> device_results_;
   std::unique_ptr<Manager> manager_;
   Transport& transport_;
   Services services_;

@@ -124,6 +124,19 @@ Index capacity_of(const Cluster& cluster, const std::string& spill_dir) {
   return static_cast<Index>(std::min(bytes, 0x1p62));
 }
 
+void open_devices(Agreement& agreement, World& world, const std::vector<RankProfile>& profiles) {
+  std::vector<std::string_view> hosts;
+  std::vector<DeviceWish> wishes;
+  for (const RankProfile& profile : profiles) {
+    hosts.push_back(profile.host);
+    wishes.push_back(profile.device);
+  }
+  agreement.devices = {world, hosts, wishes, agreement.options.device_memory};
+  agreement.graph.device = agreement.devices.kind();
+  agreement.graph.tf32 = agreement.devices.tf32();
+  agreement.graph.capacity += agreement.devices.total_budget();
+}
+
 }  // namespace
 
 Cluster share_machines(const std::vector<RankProfile>& profiles) {
@@ -204,9 +217,10 @@ Agreement agree(World& world, const Options& given) {
     error = refusal.what();
   }
   const Options& options = agreement.options;
-  const std::vector<Words> gathered = world.all_gather(packed(RankProfile{
-      error, host_name(), usable_cores(), usable_memory(), options.threads.value_or(0),
-      options.memory.value_or(0), hash_of_tables(), choose_blis_kernel(), core_allowance()}));
+  const std::vector<Words> gathered = world.all_gather(
+      packed(RankProfile{error, host_name(), usable_cores(), usable_memory(),
+                         options.threads.value_or(0), options.memory.value_or(0), hash_of_tables(),
+                         choose_blis_kernel(), core_allowance(), wish_of(options)}));
   std::vector<RankProfile> profiles;
   profiles.reserve(gathered.size());
   for (const Words& words : gathered) profiles.push_back(unpack<RankProfile>(words));
@@ -229,6 +243,8 @@ Agreement agree(World& world, const Options& given) {
   }
   const auto threads_of = [&cluster](std::size_t rank) { return cluster.ranks[rank].threads; };
   agreement.may_spin = crowding(profiles[own_index], profiles, threads_of) < 1.001;
+  // Last, so that a driver's threads stay on the rank's cores.
+  open_devices(agreement, world, profiles);
   return agreement;
 }
 

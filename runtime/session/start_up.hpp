@@ -7,6 +7,7 @@
 
 #include "graph/graph.hpp"
 #include "manager/cluster.hpp"
+#include "session/devices.hpp"
 #include "transport/transport.hpp"
 
 namespace tegula {
@@ -25,10 +26,11 @@ struct RankProfile {
   std::string_view blis_kernel;
   /// See `core_allowance`.
   Index core_allowance = 0;
+  DeviceWish device{};
 
   auto fields() {
     return std::tie(error, host, cores, machine_memory, threads, memory, tables, blis_kernel,
-                    core_allowance);
+                    core_allowance, device);
   }
 };
 
@@ -52,6 +54,7 @@ struct Agreement {
   std::string spill_dir;
   /// This rank's threads have cores to themselves.
   bool may_spin = false;
+  SessionDevices devices;
 };
 
 /// Collective. Every rank throws if any rank's options are bad, or their programs differ.

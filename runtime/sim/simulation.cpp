@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "kernels/cpu/blis.hpp"
+#include "kernels/cpu/cpu_device.hpp"
 #include "passes/pass.hpp"
 
 namespace tegula {
@@ -51,7 +52,17 @@ class ShuffledTransport final : public Transport {
   std::vector<void*> shipped_;
 };
 
-enum Action : std::size_t { poll, start, finish, use_disk, report, manage, commit, action_count };
+enum Action : std::size_t {
+  poll,
+  start,
+  finish,
+  use_disk,
+  report,
+  manage,
+  commit,
+  use_device,
+  action_count
+};
 
 }  // namespace
 
@@ -76,9 +87,12 @@ Simulation::Simulation(const SimulationSettings& settings)
   for (Rank rank = 0; rank < settings.ranks; ++rank) {
     Site& site = *sites_.emplace_back(
         std::make_unique<Site>(world_->transport(rank), random_, settings.spill_dir));
+    const auto open_device = [this, budget = settings.device_budget](DeviceKind /*kind*/) {
+      return RankDevice{make_cpu_device(random_()), budget};
+    };
     site.driver = std::make_unique<RankDriver>(
         WorkerSettings{rank, settings.threads, settings.budget, !settings.spill_dir.empty(),
-                       settings.policies},
+                       settings.policies, worker_record_bytes, open_device},
         rank == manager_rank
             ? std::make_unique<Manager>(cluster, settings.policies, settings.look_ahead)
             : nullptr,
@@ -87,7 +101,10 @@ Simulation::Simulation(const SimulationSettings& settings)
             [&site](const DiskRequest& request) { site.disk_requests.push_back(request); },
             [this](std::unique_ptr<Effect> effect) { to_commit_ = std::move(effect); }, nullptr});
   }
-  graph_ = Graph::open(*this, {settings.ranks, settings.tile, choose_passes({})});
+  graph_ = Graph::open(*this, {.ranks = settings.ranks,
+                               .tile = settings.tile,
+                               .passes = choose_passes({}),
+                               .device = settings.device});
 }
 
 Simulation::~Simulation() {
@@ -159,6 +176,8 @@ bool Simulation::act(Site& site, std::size_t action) {
   } else if (action == Action::use_disk && !site.disk_requests.empty()) {
     const DiskResult result = serve(site.spill_file, take_any(site.disk_requests));
     if (result.copy != nullptr) own.disk_done(result);
+  } else if (action == Action::use_device && driver.device_needs_service()) {
+    driver.serve_device();
   } else if (action == Action::report && driver.unreported() > 0) {
     driver.send_report();
   } else if (action == Action::manage && driver.manager_needs_service()) {

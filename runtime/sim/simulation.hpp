@@ -22,6 +22,9 @@ struct SimulationSettings {
   std::shared_ptr<const Policies> policies{};
   /// Decides the order of everything that real threads and networks leave to chance.
   std::uint64_t seed = 0;
+  /// The CPU's `Device` stands in for a GPU of this kind.
+  DeviceKind device = DeviceKind::cpu;
+  Index device_budget = Index{1} << 40;
 };
 
 /// Stands in for a session: the real manager, workers and kernels on the calling thread, with every

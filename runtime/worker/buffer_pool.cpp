@@ -34,6 +34,17 @@ std::byte* map_pages(Index bytes) {
   return start + lead;
 }
 
+/// The newest of that size, or null.
+std::byte* take_kept(std::deque<TileBytes>& kept, Index& kept_bytes, Index size) {
+  const auto fits = [size](const TileBytes& buffer) { return buffer.size == size; };
+  const auto newest = std::find_if(kept.rbegin(), kept.rend(), fits);
+  if (newest == kept.rend()) return nullptr;
+  std::byte* data = newest->data;
+  kept_bytes -= size;
+  kept.erase(std::next(newest).base());
+  return data;
+}
+
 /// Never zero, so that an empty tile too has an address.
 std::size_t heap_size(Index bytes) { return static_cast<std::size_t>(std::max<Index>(bytes, 16)); }
 
@@ -44,6 +55,7 @@ BufferPool::BufferPool(Index budget, std::shared_ptr<Allocator> custom)
 
 BufferPool::~BufferPool() {
   for (const TileBytes& buffer : kept_) unmap(buffer.data, buffer.size);
+  for (const TileBytes& buffer : kept_pinned_) device_->free_pinned(buffer.data);
 }
 
 bool BufferPool::is_paged(Index bytes) const { return !custom_ && bytes >= least_paged_bytes; }
@@ -53,13 +65,7 @@ TileBytes BufferPool::allocate(Index bytes) {
   void* memory = nullptr;
   if (is_paged(bytes)) {
     const Index size = round_up(bytes, page_bytes);
-    const auto fits = [size](const TileBytes& buffer) { return buffer.size == size; };
-    const auto newest = std::find_if(kept_.rbegin(), kept_.rend(), fits);
-    if (newest != kept_.rend()) {
-      memory = newest->data;
-      kept_bytes_ -= size;
-      kept_.erase(std::next(newest).base());
-    }
+    memory = take_kept(kept_, kept_bytes_, size);
     trim();
     if (memory == nullptr) memory = map_pages(size);
   } else {
@@ -71,10 +77,28 @@ TileBytes BufferPool::allocate(Index bytes) {
   return {static_cast<std::byte*>(memory), bytes};
 }
 
+TileBytes BufferPool::allocate_pinned(Index bytes) {
+  if (custom_ || bytes < mebibyte) return allocate(bytes);
+  std::byte* memory = take_kept(kept_pinned_, kept_pinned_bytes_, bytes);
+  in_use_ += bytes;
+  trim();
+  if (memory == nullptr) memory = device_->allocate_pinned(bytes);
+  if (memory == nullptr) {
+    in_use_ -= bytes;
+    return allocate(bytes);
+  }
+  peak_ = std::max(peak_, in_use_);
+  pinned_.insert(memory);
+  return {memory, bytes};
+}
+
 void BufferPool::release(TileBytes buffer) {
   if (buffer.data == nullptr) return;
   in_use_ -= buffer.size;
-  if (is_paged(buffer.size)) {
+  if (!pinned_.empty() && pinned_.erase(buffer.data) > 0) {
+    kept_pinned_.push_back(buffer);
+    kept_pinned_bytes_ += buffer.size;
+  } else if (is_paged(buffer.size)) {
     kept_.push_back({buffer.data, round_up(buffer.size, page_bytes)});
     kept_bytes_ += kept_.back().size;
     trim();
@@ -93,11 +117,16 @@ void BufferPool::add_scratch(Index bytes) {
 
 void BufferPool::trim() {
   constexpr std::size_t most_kept = 1024;
-  const Index room = std::min(budget_ - in_use_, gibibyte);
+  const Index room = std::min(budget_ - in_use_ - kept_pinned_bytes_, gibibyte);
   while (!kept_.empty() && (kept_bytes_ > room || kept_.size() > most_kept)) {
     unmap(kept_.front().data, kept_.front().size);
     kept_bytes_ -= kept_.front().size;
     kept_.pop_front();
+  }
+  while (kept_pinned_bytes_ > std::max<Index>(0, budget_ - in_use_)) {
+    device_->free_pinned(kept_pinned_.front().data);
+    kept_pinned_bytes_ -= kept_pinned_.front().size;
+    kept_pinned_.pop_front();
   }
 }
 

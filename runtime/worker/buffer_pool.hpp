@@ -3,10 +3,11 @@
 #include <cstddef>
 #include <deque>
 #include <memory>
+#include <unordered_set>
 
 #include <tegula/policies.hpp>
 
-#include "kernels/kernel.hpp"
+#include "kernels/device.hpp"
 
 namespace tegula {
 
@@ -22,6 +23,10 @@ class BufferPool {
 
   /// Its `data` is null if the system has no memory left.
   TileBytes allocate(Index bytes);
+  /// The same for a download: a large buffer is pinned, if the device allows.
+  TileBytes allocate_pinned(Index bytes);
+  void pin_with(Device& device) { device_ = &device; }
+  bool is_pinned(TileBytes buffer) const { return pinned_.contains(buffer.data); }
   void release(TileBytes buffer);
   /// Counts memory that a kernel allocates for itself; negative when the kernel is done.
   void add_scratch(Index bytes);
@@ -39,6 +44,11 @@ class BufferPool {
   /// Oldest first; sizes are whole pages.
   std::deque<TileBytes> kept_;
   Index kept_bytes_ = 0;
+  Device* device_ = nullptr;
+  /// Those in use, and those kept. Pinning is so slow that only the budget limits the second.
+  std::unordered_set<std::byte*> pinned_;
+  std::deque<TileBytes> kept_pinned_;
+  Index kept_pinned_bytes_ = 0;
   Index in_use_ = 0;
   Index peak_ = 0;
 };

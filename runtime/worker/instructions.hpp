@@ -34,6 +34,24 @@ struct DiskResult {
 
 DiskResult serve(SpillFile& file, const DiskRequest& request);
 
+/// For a device's queues, which take them in order.
+struct DeviceRequest {
+  enum class Kind : std::uint8_t { run, upload, download };
+  Kind kind;
+  Job* job = nullptr;
+  TileCopy* copy = nullptr;
+  bool is_pinned = false;
+};
+
+/// What came of a `DeviceRequest`. A job's end is told before that of anything that waited for it.
+struct DeviceResult {
+  enum class Kind : std::uint8_t { ran, upload_enqueued, uploaded, downloaded };
+  Kind kind;
+  Job* job = nullptr;
+  TileCopy* copy = nullptr;
+  std::optional<Fault> fault{};
+};
+
 /// What a worker wants done. Whoever drives it takes these away.
 struct Instructions {
   /// At most one for each peer.
@@ -41,6 +59,7 @@ struct Instructions {
   std::vector<Shipment> sends;
   std::vector<Shipment> receives;
   std::vector<DiskRequest> disk;
+  std::vector<DeviceRequest> device;
   Report report;
   std::vector<RunEnd> ended_runs;
 };

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "kernels/kernel.hpp"
+#include "kernels/device.hpp"
 #include "manager/indexed_heap.hpp"
 #include "task/messages.hpp"
 #include "worker/spill_file.hpp"
@@ -14,6 +15,7 @@
 
 namespace tegula {
 
+class DeviceSeries;
 struct Job;
 struct TileCopy;
 
@@ -31,9 +33,33 @@ enum class Place : std::uint8_t {
   being_written,
   disk,
   being_read,
+  device,  ///< There alone, or an admitted job is to make it there.
+  being_downloaded,
 };
 
-/// A tile on this rank.
+enum class DevicePlace : std::uint8_t {
+  none,
+  awaits_host,  ///< It is to be uploaded once the host has it.
+  to_come,
+  there,  ///< What makes it has been enqueued, or it has failed.
+};
+
+/// A tile's copy on the rank's device.
+struct DeviceSide {
+  std::byte* data = nullptr;
+  Index charged = 0;
+  Use* waiting = nullptr;
+  /// After which its bytes are there. Only the device's queues write it.
+  DeviceEvent ready;
+  /// The admitted jobs that read or make it there, and its upload or download.
+  std::uint32_t pins = 0;
+  DevicePlace place = DevicePlace::none;
+  bool needs_host_copy = false;
+  /// It is being downloaded to make room.
+  bool is_leaving = false;
+};
+
+/// A tile on this rank: on the host, on the device or on both.
 struct TileCopy {
   bool is_readable() const { return place == Place::memory || place == Place::being_written; }
 
@@ -47,7 +73,7 @@ struct TileCopy {
   bool freed = false;
   /// Set once a small tile's bytes have come, which may be before its order.
   bool arrived = false;
-  /// Unfinished uses, and those of them that are admitted.
+  /// Unfinished uses, and those of them that are admitted on the host.
   std::uint32_t readers = 0;
   std::uint32_t pins = 0;
   Use* first_later_use = nullptr;
@@ -58,7 +84,30 @@ struct TileCopy {
   TaskNumber last_used{};
   std::optional<SpillSlot> slot;
   std::size_t idle_position = not_in_heap;
+  std::size_t device_idle_position = not_in_heap;
+  DeviceSide device;
 };
+
+/// Scratch on a device. Its kernels run one after another, so they share it.
+struct Workspace {
+  Index bytes = 0;
+  std::byte* data = nullptr;
+  Index users = 0;
+};
+
+/// How a job runs on the device: as one kernel, or as a series.
+struct DeviceWork {
+  const DeviceKernel* kernel = nullptr;
+  DeviceSeries* series = nullptr;
+  Index scratch = 0;
+  Index reserved = 0;
+  Workspace* workspace = nullptr;
+  /// Why it can run neither there nor on the CPU.
+  Cause refusal = Cause::none;
+};
+
+/// Those of one plan. An order for a series on the device has its position as the one argument.
+using DeviceSeriesList = std::vector<std::shared_ptr<DeviceSeries>>;
 
 struct OpenBatch;
 
@@ -68,6 +117,7 @@ struct Job {
     return order.importance != other.order.importance ? order.importance > other.order.importance
                                                       : order.number < other.order.number;
   }
+  bool is_on_device() const { return device.kernel != nullptr || device.series != nullptr; }
 
   Order order;
   OpenBatch* batch = nullptr;
@@ -82,6 +132,7 @@ struct Job {
   /// Output 0 takes over the buffer of input `order.reuse`.
   bool inherits = false;
   std::size_t heap_position = not_in_heap;
+  DeviceWork device{};
 };
 
 struct OpenBatch {
@@ -94,6 +145,7 @@ struct OpenBatch {
   /// If it is a run of a plan, which is reported as one, and what has failed in it.
   std::optional<Ticket> run;
   Cause cause = Cause::none;
+  std::shared_ptr<const DeviceSeriesList> series;
   std::list<OpenBatch>::iterator position;
 };
 
@@ -105,6 +157,9 @@ struct JobResult {
 
 /// Whether output 0 can take over the buffer of the input that the order names.
 bool can_inherit(const Job& job);
+
+/// The exception that is being handled, which came from the job's kernel.
+Fault current_fault(const Job& job);
 
 /// Runs the kernel of a job that `Worker::start_next` gave. Needs no lock, and never throws.
 JobResult run_kernel(const Job& job);

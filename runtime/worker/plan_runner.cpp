@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <tegula/error.hpp>
+
+#include "worker/device_plan.hpp"
+
 namespace tegula {
 
 void PlanRunner::install(PlanPart part) {
@@ -24,6 +28,24 @@ void PlanRunner::bind(Installed& plan, WordSpan bindings) {
         plan.ports[port] = static_cast<CopyId>(list[static_cast<std::size_t>(ports[port].index)]);
       }
     }
+  }
+}
+
+void PlanRunner::fit_to_device(Installed& plan) {
+  const std::vector<Order>& orders = plan.part.batch.orders;
+  const auto first = std::find_if(orders.begin(), orders.end(), [](const Order& order) {
+    return order.device != DeviceKind::cpu;
+  });
+  if (first == orders.end()) return;
+  std::vector<Index> port_bytes;
+  port_bytes.reserve(plan.ports.size());
+  for (const CopyId port : plan.ports) port_bytes.push_back(worker_.bytes_of(port));
+  try {
+    const DeviceStore* store = worker_.open_device(first->device);
+    if (store != nullptr) plan.series = join_on_device(plan.part, port_bytes, *store);
+    plan.batch = plan.part.batch;
+  } catch (const Error&) {
+    // The orders stay apart, and the one that meets the same error reports it.
   }
 }
 
@@ -60,8 +82,9 @@ void PlanRunner::launch(WordSpan items) {
     switch (item.kind) {
       case LaunchItem::Kind::run:
         bind(plan, item.bindings);
+        if (std::exchange(plan.part.may_join, false)) fit_to_device(plan);
         relocate(plan, item);
-        worker_.queue_run(plan.batch, item.ticket);
+        worker_.queue_run(plan.batch, item.ticket, plan.series);
         break;
       case LaunchItem::Kind::free_output: {
         const auto by_value = [](const PlanTile& a, const PlanTile& b) {

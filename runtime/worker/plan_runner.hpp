@@ -23,9 +23,12 @@ class PlanRunner {
     /// The last run's orders and ports, which the next one overwrites.
     Batch batch;
     std::vector<CopyId> ports;
+    std::shared_ptr<const DeviceSeriesList> series;
   };
 
   static void bind(Installed& plan, WordSpan bindings);
+  /// At its first run, when the sizes of its inputs are known.
+  void fit_to_device(Installed& plan);
   static void relocate(Installed& plan, const LaunchItem& run);
 
   Worker& worker_;

@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "worker/buffer_pool.hpp"
+#include "worker/device_store.hpp"
 #include "worker/instructions.hpp"
 
 namespace tegula {
 
-/// The tiles of one rank, in memory or on disk, and the books of its budget.
+/// The tiles of one rank, wherever they are, and the books of its budget.
 class TileStore {
  public:
   TileStore(Index budget, std::shared_ptr<const Policies> policies, Instructions& out);
@@ -22,6 +23,9 @@ class TileStore {
   /// Makes the record if there is none.
   TileCopy& operator[](CopyId id);
   BufferPool& pool() { return pool_; }
+  void add_device(RankDevice device);
+  /// Null until one is added.
+  DeviceStore* device() const { return device_.get(); }
 
   /// Sets a copy's share of the budget.
   void charge(TileCopy& copy, Index bytes);
@@ -33,8 +37,9 @@ class TileStore {
   void update(TileCopy& copy);
   void drop_bytes(TileCopy& copy);
 
-  /// Starts to move about `bytes` of unpinned tiles to disk, but no input of `next`.
-  void evict(Index bytes, const Job& next);
+  /// Starts to move about `bytes` of unpinned tiles out of memory, but no input of `next`. Those
+  /// with no copy elsewhere go to disk, if it `may_write`.
+  void evict(Index bytes, const Job& next, bool may_write);
   /// False if the system has no memory for it.
   bool start_reading(TileCopy& copy);
   void written(const DiskResult& result);
@@ -52,18 +57,17 @@ class TileStore {
     }
   };
 
-  double eviction_score(const TileCopy& copy, TaskNumber now) const;
-  void set_idle(TileCopy& copy, bool idle);
   void leave_memory(TileCopy& copy);
 
   std::shared_ptr<const Policies> policies_;
   Instructions& out_;
+  /// It outlives the pool, whose pinned buffers are the device's.
+  std::unique_ptr<DeviceStore> device_;
   BufferPool pool_;
   tsl::robin_map<CopyId, TileCopy*, RunHash> copies_;
   std::deque<TileCopy> records_;
   std::vector<TileCopy*> unused_;
-  /// In memory and unpinned.
-  std::vector<TileCopy*> idle_;
+  IdleTiles idle_;
   Index charged_ = 0;
   Index being_written_ = 0;
   Index spilled_bytes_ = 0;

@@ -105,7 +105,7 @@ void Worker::refuse_transfer(Job& job, Cause cause) {
     complete(job, cause);
     return;
   }
-  // The tile is on disk and cannot come back, so it is lost to every reader.
+  // The tile is on disk or on the device and cannot come back, so it is lost to every reader.
   TileCopy& copy = *job.uses[0].copy;
   copy.cause = cause;
   copy.place = Place::memory;

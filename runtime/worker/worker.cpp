@@ -18,12 +18,13 @@ void Worker::receive(const Batch& batch) {
   admit_all();
 }
 
-void Worker::queue_run(const Batch& batch, Ticket run) {
+void Worker::queue_run(const Batch& batch, Ticket run,
+                       std::shared_ptr<const DeviceSeriesList> series) {
   if (batch.orders.empty()) {
     out_.ended_runs.push_back({run, Cause::none});
     return;
   }
-  open(batch);
+  open(batch, std::move(series));
   batches_.back().run = run;
   for (const CopyId id : batch.frees) free(id);
 }
@@ -34,9 +35,10 @@ void Worker::free(CopyId id) {
   store_.update(copy);
 }
 
-void Worker::open(const Batch& batch) {
+void Worker::open(const Batch& batch, std::shared_ptr<const DeviceSeriesList> series) {
   OpenBatch& opened = batches_.emplace_back();
   opened.position = std::prev(batches_.end());
+  opened.series = std::move(series);
   opened.arguments = batch.arguments;
   opened.unfinished = batch.orders.size();
   opened.jobs.reserve(batch.orders.size());
@@ -65,6 +67,7 @@ void Worker::open(const Batch& batch) {
     }
     output += order.output_count;
     argument += order.argument_count;
+    if (order.device != DeviceKind::cpu) choose_processor(job);
     queued_.push_back(&job);
   }
 }
@@ -89,11 +92,14 @@ void Worker::become_readable(TileCopy& copy) {
   for (Use* use = std::exchange(copy.waiting, nullptr); use != nullptr; use = use->next) {
     if (--use->job->missing == 0) become_ready(*use->job);
   }
+  if (copy.device.place == DevicePlace::awaits_host) start_upload(copy);
   store_.update(copy);
 }
 
 void Worker::become_ready(Job& job) {
-  if (job.order.kind == OrderKind::run) {
+  if (job.is_on_device()) {
+    ready_for_device_.push(job);
+  } else if (job.order.kind == OrderKind::run) {
     ready_.push(job);
   } else {
     unblocked_.push_back(&job);
@@ -121,6 +127,7 @@ Cause Worker::prepare(Job& job) {
     *buffer++ = use.copy->buffer;
   }
   if (job.order.number <= cancel_through_) return Cause::cancelled;
+  if (job.device.refusal != Cause::none) return job.device.refusal;
   // The input's other readers may have finished since the job was admitted.
   job.inherits = job.inherits || can_inherit(job);
   for (std::size_t i = 0; i < job.outputs.size(); ++i) {
@@ -155,12 +162,11 @@ Job* Worker::start_next() {
 
 Cause Worker::publish(Job& job, JobResult result) {
   ++counts_.tasks;
+  if (job.order.device != DeviceKind::cpu) count_fallback(job.order.kernel);
   if (job.order.scratch > 0) store_.pool().add_scratch(-job.order.scratch);
   Cause cause = Cause::none;
   if (result.fault) {
-    const TaskNumber task = result.fault->task;
-    cause = report_fault(result.fault->kind, std::move(result.fault->message),
-                         task == TaskNumber{} ? job.order.number : task);
+    cause = report_fault(result.fault->kind, std::move(result.fault->message), result.fault->task);
   } else if (job.order.is_object) {
     TileCopy& copy = *job.outputs[0];
     copy.buffer = store_.pool().allocate(std::ssize(result.object));
@@ -201,7 +207,7 @@ void Worker::release(Job& job, Cause cause) {
   reserved_ahead_ -= job.reserved;
   scratch_ -= order.scratch;
   for (const Use& use : job.uses) {
-    --use.copy->pins;
+    --(job.is_on_device() ? use.copy->device.pins : use.copy->pins);
     --use.copy->readers;
     use.copy->last_used = order.number;
     store_.update(*use.copy);
@@ -242,6 +248,7 @@ void Worker::disk_done(const DiskResult& result) {
 WorkerCounts Worker::counts() {
   counts_.peak_bytes = store_.pool().peak_bytes();
   counts_.spilled_bytes = store_.spilled_bytes();
+  if (device() != nullptr) counts_.device_peak_bytes = device()->peak_bytes();
   return counts_;
 }
 
@@ -253,7 +260,8 @@ void Worker::check_invariants() const {
          "every unfinished job is queued or admitted");
   ensure(admitted_jobs_ > 0 || (reserved_ahead_ == 0 && scratch_ == 0 && open_transfers_ == 0),
          "only admitted jobs hold reservations");
-  ensure(queued_.empty() || admitted_jobs_ > 0 || store_.being_written() > 0,
+  ensure(device_jobs_ > 0 || device_reserved_ahead_ == 0, "the same holds on the device");
+  ensure(queued_.empty() || admitted_jobs_ > 0 || is_moving_tiles(),
          "a queued job waits for something");
 }
 

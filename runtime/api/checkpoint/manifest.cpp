@@ -130,6 +130,7 @@ Json node_json(const StoredNode& node) {
             {"tile", node.grid.tile()},
             {"recipe", {{"length", node.recipe.length}, {"passes", node.recipe.passes}}},
             {"origin", node.origin}};
+  if (!node.device.empty()) json["device"] = node.device;
   if (const auto* array = std::get_if<StoredArray>(&node.source)) {
     json["array"] = {
         {"name", array->name}, {"offset", array->offset}, {"checksum", hex(array->checksum)}};
@@ -149,6 +150,7 @@ StoredNode node_from(const Json& json) {
                   Grid(json.at("shape").get<Shape>(), json.at("tile").get<Shape>()),
                   {json.at("recipe").at("length"), json.at("recipe").at("passes")},
                   json.at("origin")};
+  if (json.contains("device")) node.device = json.at("device");
   if (const auto array = json.find("array"); array != json.end()) {
     node.source =
         StoredArray{array->at("name"), array->at("offset"), from_hex(array->at("checksum"))};

@@ -50,6 +50,8 @@ struct StoredNode {
   Recipe recipe{};
   Origin origin = 0;
   std::variant<StoredArray, StoredLoad, StoredCall> source{};
+  /// Empty for the session's.
+  std::string device{};
 };
 
 /// What one tensor of the snapshot holds.

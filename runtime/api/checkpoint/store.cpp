@@ -14,6 +14,10 @@ CheckpointOptions completed(CheckpointOptions options) {
   }
   const Graph& graph = Graph::current();
   if (graph.settings().tile) options.identity["--tile"] = std::to_string(*graph.settings().tile);
+  if (graph.settings().device != DeviceKind::cpu) {
+    options.identity["--device"] = name_of(graph.settings().device);
+  }
+  if (graph.settings().tf32) options.identity["--tf32"] = "true";
   if (!graph.reorders()) options.identity["--disable-passes"] = "chain-order";
   return options;
 }

@@ -86,6 +86,7 @@ class Writer {
     if (step.dtype == DType::object)
       refuse("checkpoint: '{}' is an object, which has no elements to save", name);
     StoredNode stored{step.dtype, step.grid, node->recipe, step.origin};
+    if (step.device != default_device()) stored.device = name_of(step.device);
     const Source* file = source_behind(step);
     if (file != nullptr && file->options && ledger_.is_steady(file->name, file->id().version)) {
       stored.source = StoredLoad{file->name, *file->options};
@@ -163,6 +164,9 @@ class Reader {
     Step step =
         std::visit([&](const auto& source) { return step_for(stored, source); }, stored.source);
     step.origin = stored.origin;
+    step.device =
+        Graph::current().use_device(folder_, stored.device.empty() ? "auto" : stored.device);
+    step.is_placed = true;
     nodes_.push_back(Graph::current().restore(std::move(step), std::move(inputs), stored.recipe));
     if (const auto* array = std::get_if<StoredArray>(&stored.source)) {
       read_.emplace_back(array, nodes_.back());

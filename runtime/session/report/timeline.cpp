@@ -17,7 +17,7 @@ void for_each_event(const RankRecording& rank, const auto& visit) {
 std::optional<Lane> lane_of(const Event& event, bool is_merged) {
   switch (event.kind) {
     case EventKind::task:
-      return is_merged ? all_threads_lane : event.place;
+      return is_merged || event.place == on_device ? all_threads_lane : event.place;
     case EventKind::send:
     case EventKind::receive:
       return network_lane;

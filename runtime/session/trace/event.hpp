@@ -20,6 +20,9 @@ inline Nanoseconds nanoseconds_now() { return nanoseconds_at(std::chrono::steady
 inline double in_seconds(Nanoseconds time) { return static_cast<double>(time) / 1e9; }
 inline double in_microseconds(Nanoseconds time) { return static_cast<double>(time) / 1e3; }
 
+/// In place of a thread, for a task that ran on a GPU.
+constexpr int on_device = -1;
+
 enum class EventKind : std::uint8_t {
   task,
   send,

@@ -134,7 +134,9 @@ class RankWriter {
           fmt::format(R"(,"tile":[{}],"after":[{}])", recording_.tile_of(*facts), producers);
     }
     if (task.failed) arguments += R"(,"failed":true)";
-    write_slice(task, track_of_thread(task.place), "task", activity.name, arguments);
+    const Index track =
+        task.place == on_device ? free_track("device", task) : track_of_thread(task.place);
+    write_slice(task, track, "task", activity.name, arguments);
   }
 
   static std::string arguments_of(const Event& event) {
