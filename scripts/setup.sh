@@ -9,6 +9,9 @@ if ((EUID == 0)); then
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 fi
 
+# hwloc would otherwise start every OpenCL driver in each mpirun, only to list its devices.
+export HWLOC_COMPONENTS=${HWLOC_COMPONENTS:--opencl}
+
 fail() {
   echo "$(basename "$0"): $*" >&2
   exit 1
@@ -24,10 +27,10 @@ packages_of() {
           libboost-dev libboost-context-dev libboost-serialization-dev libcli11-dev libfmt-dev \
           libhwloc-dev libhwy-dev librandom123-dev libtomlplusplus-dev libxxhash-dev \
           libfast-float-dev libisal-dev liblapack-dev liblapacke-dev \
-          nlohmann-json3-dev robin-map-dev zlib1g-dev
+          libclblast-dev ocl-icd-opencl-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
         ;;
       demo) echo dataset-fashion-mnist ;;
-      test) echo libgmock-dev libgtest-dev librapidcheck-dev python3-numpy python3-scipy ;;
+      test) echo libgmock-dev libgtest-dev librapidcheck-dev pocl-opencl-icd python3-numpy python3-scipy ;;
       cluster) echo chromium iproute2 procps slurm-client slurmctld slurmd ;;
       python) echo python3-venv ;;
       bench) echo libopenblas-serial-dev libscalapack-openmpi-dev libstarpu-dev time ;;
