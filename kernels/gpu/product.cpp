@@ -31,8 +31,14 @@ void pass_matrix(Launch& launch, const std::string& name, DType dtype,
                           name, widened(dtype, name + "_at(i, j)")));
 }
 
-/// `stack` has three words for each leading axis, as in `Gemm`. Trailing axes that are evenly
-/// spaced in both operands go to the library as one.
+/// `stack` has three words for each leading axis, as in `Gemm`.
+Index matrices_in(WordSpan stack) {
+  Index count = 1;
+  for (std::size_t axis = 0; axis < stack.size(); axis += 3) count *= stack[axis];
+  return count;
+}
+
+/// Trailing axes that are evenly spaced in both operands go to the library as one.
 void multiply_stack(Device& device, DeviceProduct product, WordSpan stack) {
   const Index a_size = product.m * product.k;
   const Index b_size = product.k * product.n;
@@ -48,8 +54,7 @@ void multiply_stack(Device& device, DeviceProduct product, WordSpan stack) {
     }
     product.stack *= axis[0];
   }
-  Index count = 1;
-  for (std::size_t axis = 0; axis < stack.size(); axis += 3) count *= stack[axis];
+  const Index count = matrices_in(stack);
   const Index size = size_of(product.dtype);
   const Index result_size = product.widens ? size_of(DType::float32) : size;
   for (Index i = 0; i < count; ++i) {
@@ -86,9 +91,13 @@ void finish_product(const ProductFinish& finish, DType dtype, const DeviceCall& 
 void enqueue_gemm(const Gemm& gemm, const DeviceCall& call) {
   if (call.outputs[0].size == 0) return;
   if (gemm.accumulate) resume_output(call, 2);
+  // Operands of 16 bits give their own type or float32, as the size of the output says.
+  const bool widens =
+      call.outputs[0].size > matrices_in(gemm.stack) * gemm.m * gemm.n * size_of(gemm.dtype);
   multiply_stack(
       call.device,
       {.dtype = gemm.dtype,
+       .widens = widens,
        .m = gemm.m,
        .n = gemm.n,
        .k = gemm.k,
@@ -97,7 +106,7 @@ void enqueue_gemm(const Gemm& gemm, const DeviceCall& call) {
        .b = {call.inputs[1].data, gemm.transpose_b ? gemm.k : gemm.n, 0, gemm.transpose_b},
        .c = {call.outputs[0].data, gemm.n, gemm.m * gemm.n}},
       gemm.stack);
-  finish_product(gemm.finish, gemm.dtype, call, gemm.accumulate ? 3 : 2);
+  finish_product(gemm.finish, widens ? DType::float32 : gemm.dtype, call, gemm.accumulate ? 3 : 2);
 }
 
 void enqueue_add(const AddProducts& add, const DeviceCall& call) {

@@ -57,7 +57,10 @@ struct Division {
   Index lanes = 1;
 };
 
-bool is_reduced(const Reduce& reduce, std::size_t axis) { return ((reduce.axes >> axis) & 1) != 0; }
+/// An empty axis may not be marked. If it were kept, there would be no results.
+bool is_reduced(const Reduce& reduce, std::size_t axis) {
+  return ((reduce.axes >> axis) & 1) != 0 || reduce.elements.lengths[axis] == 0;
+}
 
 Division division_of(const Reduce& reduce) {
   const WordSpan box = reduce.elements.lengths;

@@ -88,7 +88,7 @@ class OpenclDevice final : public Device {
 
   void multiply(const DeviceProduct& product) override {
     // CLBlast takes seconds to compile its kernels, and adds up 16-bit floats in 16 bits.
-    constexpr Index few_terms = 32768;
+    constexpr Index few_terms = Index{1} << 18;
     if (size_of(product.dtype) < 4 || product.m * product.n * product.k <= few_terms) {
       return gpu::multiply_plainly(*this, product);
     }

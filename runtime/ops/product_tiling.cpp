@@ -181,15 +181,12 @@ class ProductTiler {
       }
       inputs.push_back(tasks_.input(operand, own.index_of(at)));
     }
-    Gemm gemm{step_.dtype,
-              lengths[ndim - 2],
-              lengths[ndim - 1],
-              tasks_.operand(0).grid.length(inner_axis(product_, 0, ndim), k),
-              product_.transpose_a,
-              product_.transpose_b,
-              static_cast<bool>(sum),
-              is_on_diagonal(tile),
-              span_of(stack)};
+    Gemm gemm{
+        tasks_.operand(0).dtype, lengths[ndim - 2],
+        lengths[ndim - 1],       tasks_.operand(0).grid.length(inner_axis(product_, 0, ndim), k),
+        product_.transpose_a,    product_.transpose_b,
+        static_cast<bool>(sum),  is_on_diagonal(tile),
+        span_of(stack)};
     if (sum) inputs.push_back(std::move(sum));
     if (is_last) gemm.finish = finish(tile, inputs);
     const double flops = (gemm.upper_only ? 1.0 : 2.0) * static_cast<double>(gemm.k) *

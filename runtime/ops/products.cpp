@@ -32,9 +32,10 @@ Factor unfold(Tensor x) {
   return {TensorAccess::wrap(node.inputs[0]), true};
 }
 
-DType computing_type(DType dtype) {
+/// A GPU reads floats of 16 bits as they are, and adds them up in float32.
+DType computing_type(DType dtype, DeviceKind device) {
   if (!is_floating(dtype)) return DType::int64;
-  return dtype == DType::float64 ? dtype : DType::float32;
+  return dtype == DType::float64 || device != DeviceKind::cpu ? dtype : DType::float32;
 }
 
 Tensor with_leading_axes(Tensor x, std::size_t ndim) {
@@ -169,8 +170,10 @@ Tensor multiply_factors(Factor a, Factor b) {
   const bool symmetric = ndim == 2 && can_hold_mirrored_tiles(a) && a.transposed != b.transposed &&
                          cuts.m == cuts.n &&
                          TensorAccess::node(a.tensor) == TensorAccess::node(b.tensor);
+  // Sums that pass from task to task are never rounded to 16 bits.
+  const bool widens = size_of(a.tensor.dtype()) == 2 && a.columns() > cuts.k;
   Step step{&product_op(),
-            a.tensor.dtype(),
+            widens ? DType::float32 : a.tensor.dtype(),
             {std::move(shape), tile},
             {packed(Product{a.transposed, b.transposed, symmetric})}};
   step.is_cheap = !symmetric && a.columns() <= cuts.k && is_cheap_to_repeat(a, b, step);
@@ -201,8 +204,9 @@ Tensor matmul(Tensor a, Tensor b) {
     Tensor by_shards = multiply_by_shards(left, right);
     if (by_shards.has_value()) return call.returns(std::move(by_shards));
   }
+  const DType computed = computing_type(dtype, device_for(left.tensor, right.tensor));
   const auto prepare = [&](Tensor x) {
-    return with_leading_axes(astype(astype(std::move(x), dtype), computing_type(dtype)), ndim);
+    return with_leading_axes(astype(astype(std::move(x), dtype), computed), ndim);
   };
   const bool are_one = TensorAccess::node(left.tensor) == TensorAccess::node(right.tensor);
   left.tensor = prepare(std::move(left.tensor));

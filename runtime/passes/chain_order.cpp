@@ -15,8 +15,10 @@ namespace {
 
 constexpr std::size_t longest_chain = 12;
 
+/// Products of 16-bit floats keep their order, in which each is rounded.
 bool is_plain_product(const Node& node) {
-  return !node.submitted && node.step->op == &product_op() && node.step->grid.ndim() == 2;
+  return !node.submitted && node.step->op == &product_op() && node.step->grid.ndim() == 2 &&
+         size_of(node.inputs[0]->step->dtype) > 2;
 }
 
 /// A product that the program reads only once, and so need not exist. Nodes before `first` are
