@@ -92,10 +92,9 @@ void define_partials(Launch& launch, Reducer reducer, DType dtype) {
                                             : values);
 }
 
-Word neutral_bits(Reducer reducer, DType dtype, bool is_empty) {
+Word neutral_bits(Reducer reducer, DType dtype) {
   const bool is_real = dtype == DType::float64;
   if (reducer == Reducer::product) return is_real ? std::bit_cast<Word>(1.0) : 1;
-  if (is_empty) return 0;
   if (reducer == Reducer::sum) return is_real ? std::bit_cast<Word>(-0.0) : 0;
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (is_real) return std::bit_cast<Word>(seeks_largest(reducer) ? -infinity : infinity);

@@ -16,8 +16,8 @@ constexpr Index partial_bytes = 32;
 /// `Partial single(T, i64 position)`, `Partial neutral(i64 bits)` and `merged(Partial, Partial)`.
 void define_partials(Launch& launch, Reducer reducer, DType dtype);
 
-/// The argument of `neutral`. `is_empty` if no element will be merged with it.
-Word neutral_bits(Reducer reducer, DType dtype, bool is_empty);
+/// The argument of `neutral`.
+Word neutral_bits(Reducer reducer, DType dtype);
 
 /// Statements that write the `Partial` called `total` to element `index` of `planes`.
 std::string store_planes(Launch& launch, Reducer reducer, std::span<const TileBytes> planes,

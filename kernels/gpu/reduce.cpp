@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/axes.hpp"
+#include "kernels/gpu/copies.hpp"
 #include "kernels/gpu/entry.hpp"
 #include "kernels/gpu/instructions.hpp"
 #include "kernels/gpu/map.hpp"
@@ -57,17 +58,14 @@ struct Division {
   Index lanes = 1;
 };
 
-/// An empty axis may not be marked. If it were kept, there would be no results.
-bool is_reduced(const Reduce& reduce, std::size_t axis) {
-  return ((reduce.axes >> axis) & 1) != 0 || reduce.elements.lengths[axis] == 0;
-}
+bool is_reduced(const Reduce& reduce, std::size_t axis) { return ((reduce.axes >> axis) & 1) != 0; }
 
 Division division_of(const Reduce& reduce) {
   const WordSpan box = reduce.elements.lengths;
   Axes kept;
   Axes reduced;
   Index stride = 1;
-  for (std::size_t axis = box.size(); axis-- > 0; stride *= std::max<Index>(1, box[axis])) {
+  for (std::size_t axis = box.size(); axis-- > 0; stride *= box[axis]) {
     Axes& own = is_reduced(reduce, axis) ? reduced : kept;
     own.insert(own.begin(), {box[axis], stride});
   }
@@ -139,7 +137,7 @@ class Reduction {
         steps.push_back({reduce_.elements.lengths[axis], reduce_.position_steps[axis]});
       }
       launch.number("first_position", reduce_.first_position).offsets("position_offset", steps);
-      text = "total.plane1 = terms == 0 ? 0 : first_position + position_offset(total.plane1);\n";
+      text = "total.plane1 = first_position + position_offset(total.plane1);\n";
     }
     if (reduce_.ending.empty()) {
       return text + store_planes(launch, reduce_.reducer, call_.outputs, "result");
@@ -164,7 +162,7 @@ class Reduction {
         .number("terms", division.terms)
         .number("lanes", division.lanes)
         .number("lanes_are_neighbours", division.lanes_are_neighbours ? 1 : 0)
-        .number("start", neutral_bits(reduce_.reducer, dtype_, division.terms == 0))
+        .number("start", neutral_bits(reduce_.reducer, dtype_))
         .run(fmt::format(frame, fmt::arg("unroll", unroll), fmt::arg("width", division.width),
                          fmt::arg("take", take), fmt::arg("finish", finish)),
              division.groups(), parts);
@@ -192,7 +190,7 @@ struct Stages {
 };
 
 bool goes_in_stages(const Device& device, const Division& division) {
-  return prefers_general_kernel(device, division.results * std::max<Index>(1, division.terms));
+  return prefers_general_kernel(device, division.results * division.terms);
 }
 
 void run_in_stages(const Reduce& reduce, const Division& division, const DeviceCall& call) {
@@ -215,11 +213,27 @@ void run_in_stages(const Reduce& reduce, const Division& division, const DeviceC
           call.outputs[0].data);
 }
 
+/// An empty box does not say how many results there are, but they are all the same.
+void store_identity(const Reduce& reduce, const DeviceCall& call) {
+  const DType dtype = ProgramView(reduce.elements.program).result_type();
+  const Word bits = reduce.reducer == Reducer::product ? neutral_bits(reduce.reducer, dtype) : 0;
+  if (reduce.ending.empty()) {
+    for (const TileBytes& plane : call.outputs) fill_ramp(call.device, plane, sizeof(Word), bits);
+    return;
+  }
+  const TileBytes plane{call.scratch, sizeof(Word)};
+  fill_ramp(call.device, plane, sizeof(Word), bits);
+  const Index count = call.outputs[0].size / size_of(ProgramView(reduce.ending).result_type());
+  run_map(call.device, {reduce.ending, {&count, 1}, std::array<Word, most_planes>{}},
+          std::array{plane, plane, plane}, call.outputs[0].data);
+}
+
 const Entry<Reduce, enqueue_reduce, reduce_scratch> entry;
 
 }  // namespace
 
 Index reduce_scratch(Device& device, const Reduce& reduce) {
+  if (count_of(reduce.elements.lengths) == 0) return sizeof(Word);
   const Division division = division_of(reduce);
   if (goes_in_stages(device, division)) {
     ScratchParts scratch;
@@ -231,6 +245,7 @@ Index reduce_scratch(Device& device, const Reduce& reduce) {
 
 void enqueue_reduce(const Reduce& reduce, const DeviceCall& call) {
   if (call.outputs[0].size == 0) return;
+  if (count_of(reduce.elements.lengths) == 0) return store_identity(reduce, call);
   const Division division = division_of(reduce);
   if (goes_in_stages(call.device, division)) return run_in_stages(reduce, division, call);
   Reduction(reduce, call).run();

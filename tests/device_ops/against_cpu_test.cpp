@@ -253,14 +253,15 @@ TEST(AwkwardNumbers, GiveTheBitsOfTheCpuWhereTheResultIsDefinedExactly) {
 }
 
 TEST(AwkwardNumbers, AreReducedAsOnTheCpu) {
-  const Trial trial{awkward_numbers,
-                    {"[max(reals), argmax(reals), argmin(reals[:-1]), min(wholes), sum(wholes)]",
-                     "[argmax(zeros([9])), argmax(full([9], -float('inf'))), var(reals)]",
-                     "[sum(zeros([0, 3]), axis=0), prod(zeros([3, 0]), axis=1), sum(reals[:0])]",
-                     "[norm(reals[:21]), norm(reals[:24]), norm(reals), norm(reals[:2])]",
-                     "var(1e9 + arange(3.0))", "zeros([3, 0]) @ zeros([0, 2])",
-                     "wholes[:, None] @ wholes[None, :]"},
-                    {.tile = 8}};
+  const Trial trial{
+      awkward_numbers,
+      {"[max(reals), argmax(reals), argmin(reals[:-1]), min(wholes), sum(wholes)]",
+       "[argmax(zeros([9])), argmax(full([9], -float('inf'))), var(reals)]",
+       "[sum(zeros([0, 3]), axis=0), prod(zeros([3, 0]), axis=1), sum(reals[:0])]",
+       "[norm(reals[:21]), norm(reals[:24]), norm(reals), norm(reals[:2])]",
+       "var(1e9 + arange(3.0))", "[all(zeros([0, 2]), axis=0), norm(zeros([2, 0]), axis=1)]",
+       "zeros([3, 0]) @ zeros([0, 2])", "wholes[:, None] @ wholes[None, :]"},
+      {.tile = 8}};
   EXPECT_THAT(compare_with_cpu(trial, Match::rounding), IsEmpty());
 }
 
