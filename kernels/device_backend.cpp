@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <array>
+#include <csignal>
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -21,6 +23,24 @@ Backends& backends() {
   static Backends instance;
   return instance;
 }
+
+/// A driver that compiles with LLVM puts its own handlers on the signals that stop a job as it
+/// starts, and would swallow SIGUSR1. This puts the program's back.
+class KeptSignalHandlers {
+ public:
+  KeptSignalHandlers() {
+    for (auto& [signal, action] : handlers_) sigaction(signal, nullptr, &action);
+  }
+  KeptSignalHandlers(const KeptSignalHandlers&) = delete;
+  KeptSignalHandlers& operator=(const KeptSignalHandlers&) = delete;
+  ~KeptSignalHandlers() {
+    for (const auto& [signal, action] : handlers_) sigaction(signal, &action, nullptr);
+  }
+
+ private:
+  using Action = struct sigaction;
+  std::array<std::pair<int, Action>, 3> handlers_{{{SIGINT, {}}, {SIGTERM, {}}, {SIGUSR1, {}}}};
+};
 
 void load_module(DeviceKind kind) {
   Dl_info library{};
@@ -54,6 +74,7 @@ const DeviceBackend& backend_for(DeviceKind kind) {
 }
 
 std::vector<std::string> devices_of(DeviceKind kind) {
+  const KeptSignalHandlers kept;
   try {
     std::vector<std::string> names = backend_for(kind).list();
     if (names.empty()) refuse("the driver lists none");
