@@ -37,4 +37,15 @@ struct MemberError : Error {
   Index numbers_back;
 };
 
+/// Calls `work`, and turns what it throws into the member's error.
+void as_member(const SeriesMember& member, const auto& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    throw MemberError(error, member.numbers_back);
+  } catch (const std::exception& error) {
+    throw MemberError({ErrorKind::failed, error.what()}, member.numbers_back);
+  }
+}
+
 }  // namespace tegula

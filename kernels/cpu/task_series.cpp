@@ -34,14 +34,10 @@ void run_series(const TaskSeries& series, const KernelCall& call) {
       }
     }
     const std::span all(tiles.data(), tiles.size());
-    try {
+    as_member(member, [&] {
       kernel_at(member.kernel)(
           {all.first(member.input_count), all.subspan(member.input_count), member.arguments});
-    } catch (const Error& error) {
-      throw MemberError(error, member.numbers_back);
-    } catch (const std::exception& error) {
-      throw MemberError({ErrorKind::failed, error.what()}, member.numbers_back);
-    }
+    });
   }
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <tegula/error.hpp>
+
 #include "base/axes.hpp"
 #include "base/sizes.hpp"
 
@@ -82,7 +84,11 @@ TileBytes BufferPool::allocate_pinned(Index bytes) {
   std::byte* memory = take_kept(kept_pinned_, kept_pinned_bytes_, bytes);
   in_use_ += bytes;
   trim();
-  if (memory == nullptr) memory = device_->allocate_pinned(bytes);
+  try {
+    if (memory == nullptr) memory = device_->allocate_pinned(bytes);
+  } catch (const Error&) {
+    // Plain memory serves too, and a device that has failed says so at the copy.
+  }
   if (memory == nullptr) {
     in_use_ -= bytes;
     return allocate(bytes);

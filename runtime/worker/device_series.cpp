@@ -13,14 +13,6 @@ namespace {
 constexpr Index most_copied_bytes = 16 * mebibyte;
 constexpr std::size_t most_captures = 32;
 
-void as_member(const SeriesMember& member, const auto& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    throw MemberError(error, member.numbers_back);
-  }
-}
-
 }  // namespace
 
 DeviceSeries::DeviceSeries(Device& device, Words series, std::vector<Index> sizes,

@@ -7,6 +7,7 @@
 #include "ops/compiled_function.hpp"
 #include "sim/simulation.hpp"
 #include "tests/support/checks.hpp"
+#include "tests/support/faulty_op.hpp"
 
 namespace tegula {
 namespace {
@@ -84,6 +85,39 @@ TEST(Replay, GivesTheBitsOfPlainCallsWhateverTheRanksAndTheOrderOfDelivery) {
       }
     }
   }
+}
+
+TEST(Replay, GivesThemOnADeviceWhateverItsBudget) {
+  constexpr int steps = 12;
+  const auto expected = [] {
+    const Session session({.threads = 1, .tile = 3});
+    return iterate(std::nullopt, steps);
+  }();
+  std::uint64_t seed = 0;
+  for (const Rank ranks : {1, 2, 5}) {
+    for (const Index budget : {Index{1} << 30, Index{30000}, Index{3000}}) {
+      Simulation simulation({.ranks = ranks,
+                             .look_ahead = 4096,
+                             .tile = 3,
+                             .seed = ++seed,
+                             .device = DeviceKind::cuda,
+                             .device_budget = budget});
+      EXPECT_EQ(iterate(CompileSettings{}, steps), expected)
+          << ranks << " ranks, budget " << budget;
+      synchronize();
+      simulation.run_until_quiet();
+      for (Rank rank = 0; rank < ranks; ++rank) EXPECT_EQ(simulation.worker(rank).copy_count(), 0);
+    }
+  }
+}
+
+TEST(Replay, RunsAUsersOpInsideASeries) {
+  testing::register_test_ops();
+  const Session session({.threads = 1});
+  const Tensor x = ones({2});
+  const auto function =
+      compiled({x}, [](const Tensors& in) { return Tensors{testing::fail_at(in[0] + 1, -1) * 3}; });
+  EXPECT_THAT(function.run({x}).outputs[0].to_vector<double>(), ElementsAre(6, 6));
 }
 
 TEST(Replay, GivesTheSameBitsOnThreads) {

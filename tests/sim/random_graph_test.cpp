@@ -23,7 +23,7 @@ class RandomProgram {
   void take_a_step() {
     const Value a = pick();
     const Value b = pick();
-    switch (random_() % 12) {
+    switch (random_() % 13) {
       case 0:
         return add_input();
       case 1:
@@ -59,6 +59,9 @@ class RandomProgram {
         RC_ASSERT(slice(a.tensor, {{.stop = 1}, {.start = -1}}).item<Element>() ==
                   at(a, 0, side_ - 1));
         return;
+      case 11:
+        return add(to_device(a.tensor, device_of(a.tensor) == "cpu" ? "auto" : "cpu"),
+                   [&](Index i, Index j) { return at(a, i, j); });
       default:
         values_[random_() % values_.size()] = values_.back();
         if (values_.size() > 1) values_.pop_back();
@@ -114,6 +117,9 @@ SimulationSettings any_cluster() {
           .look_ahead = *rc::gen::element<Index>(1, 8, 64, 4096),
           .seed = any_in<std::uint64_t>(0, 1U << 30U)};
 }
+
+/// The CPU stands in for the GPU.
+DeviceKind any_device() { return *rc::gen::element(DeviceKind::cpu, DeviceKind::cuda); }
 
 void expect_nothing_left(Simulation& simulation, Rank ranks) {
   simulation.run_until_quiet();
@@ -178,17 +184,46 @@ TEST_F(RandomGraphs, EndInAResultOrAClearErrorUnderAnyBudgetWithoutSpilling) {
     SimulationSettings settings = any_cluster();
     settings.tile = 20;
     settings.budget = any_in<Index>(1000, 60000);
+    settings.device = any_device();
+    settings.device_budget = any_in<Index>(5000, 60000);
     Simulation simulation(settings);
     try {
       run_random_program(simulation, settings, 50);
     } catch (const Error& error) {
-      RC_ASSERT(std::string(error.what()).find("out of memory") != std::string::npos);
+      const std::string message = error.what();
+      RC_ASSERT(message.find("out of memory") != std::string::npos ||
+                message.find("out of device memory") != std::string::npos);
       ++refusals;
       cancel();
       expect_nothing_left(simulation, settings.ranks);
     }
   }));
   EXPECT_GT(refusals, 0);
+}
+
+TEST_F(RandomGraphs, MatchItOnADeviceOfAFewTilesThatEvictsToTheHostAndToDisk) {
+  const testing::TemporaryFolder folder;
+  constexpr Index tile_bytes = Index{24} * 24 * 8;
+  WorkerCounts all;
+  EXPECT_TRUE(rc::check([&] {
+    SimulationSettings settings = any_cluster();
+    settings.ranks = std::min(settings.ranks, 4);
+    settings.tile = 24;
+    settings.budget = any_in<Index>(12, 30) * tile_bytes;
+    settings.spill_dir = folder.path();
+    settings.device = DeviceKind::cuda;
+    settings.device_budget = any_in<Index>(9, 20) * tile_bytes;
+    Simulation simulation(settings);
+    run_random_program(simulation, settings, *rc::gen::element<Index>(48, 60, 96));
+    for (Rank rank = 0; rank < settings.ranks; ++rank) {
+      const WorkerCounts counts = simulation.worker(rank).counts();
+      RC_ASSERT(counts.device_peak_bytes <= settings.device_budget);
+      all.evicted_bytes += counts.evicted_bytes;
+      all.spilled_bytes += counts.spilled_bytes;
+    }
+  }));
+  EXPECT_GT(all.evicted_bytes, 0);
+  EXPECT_GT(all.spilled_bytes, 0);
 }
 
 std::vector<std::byte> floating_result() {
@@ -206,6 +241,7 @@ TEST_F(RandomGraphs, GiveTheSameFloatingBitsOnAnyCluster) {
   EXPECT_TRUE(rc::check([&] {
     SimulationSettings settings = any_cluster();
     settings.tile = 7;
+    settings.device = any_device();
     const Simulation simulation(settings);
     RC_ASSERT(floating_result() == expected);
   }));
@@ -215,6 +251,7 @@ TEST_F(RandomGraphs, SurviveAFailureOrACancellationAtAnyMoment) {
   EXPECT_TRUE(rc::check([] {
     SimulationSettings settings = any_cluster();
     settings.tile = 17;
+    settings.device = any_device();
     Simulation simulation(settings);
     const bool cancels = any_in(0, 1) == 1;
     {
