@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/dense_convolution.hpp"
 #include "kernels/cuda/tile_kernel.hpp"
+#include "kernels/gpu/copies.hpp"
 
 namespace tegula::cuda {
 namespace {
@@ -174,8 +175,8 @@ class Convolution {
   }
 
   void write_start(const DeviceCall& call) const {
-    if (task_.start == SumStart::sum) return resume_on_device(call);
-    if (task_.start == SumStart::zero) return clear(call.device, call.outputs[0]);
+    if (task_.start == SumStart::sum) return gpu::resume_output(call);
+    if (task_.start == SumStart::zero) return gpu::fill_zeros(call.device, call.outputs[0]);
     const Lengths lengths = lengths_of(tiles_.back());
     const Index count = elements_of(tiles_.back());
     bias_kernel.launch(call.device, task_.dtype, ceil_div(count, OwnKernel::group_size),

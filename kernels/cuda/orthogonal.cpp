@@ -1,6 +1,7 @@
 #include "kernels/orthogonal.hpp"
 
 #include "kernels/cuda/factoring.hpp"
+#include "kernels/gpu/copies.hpp"
 
 namespace tegula::cuda {
 namespace {
@@ -25,9 +26,9 @@ void run_step(const DeviceCall& call, DType dtype, const BlockStep& step) {
 }
 
 void run_steps(const BlockSteps& program, const DeviceCall& call) {
-  if (program.updates) resume_on_device(call);
+  if (program.updates) gpu::resume_output(call);
   for (const TileBytes& output : call.outputs.subspan(program.updates ? 1 : 0)) {
-    clear(call.device, output);
+    gpu::fill_zeros(call.device, output);
   }
   for (WordSpan steps = program.steps; !steps.empty();) {
     run_step(call, program.dtype, take<BlockStep>(steps));
@@ -122,7 +123,7 @@ KERNEL apply_sweeps(T* strip, const T* record, i64 columns, i64 order, i64 width
 })"};
 
 void apply_sweeps(const ApplySweeps& apply, const DeviceCall& call) {
-  resume_on_device(call);
+  gpu::resume_output(call);
   const auto& [band, first, count] = apply.sweeps;
   sweeps_kernel.launch(call.device, band.dtype, apply.columns,
                        {call.outputs[0].data, call.inputs[1].data},

@@ -1,7 +1,5 @@
 #include "kernels/cuda/tile_kernel.hpp"
 
-#include "kernels/cuda/gpu.hpp"
-
 namespace tegula::cuda {
 
 OwnKernel::OwnKernel(const char* name, const char* text) : name_(name), text_(text) {
@@ -22,19 +20,6 @@ void OwnKernel::launch(Device& device, DType dtype, Index groups,
                        std::initializer_list<std::byte*> buffers,
                        std::initializer_list<Word> numbers) const {
   device.launch({device.compile(source(dtype)), {groups, 1, 1}, group_size, buffers, numbers});
-}
-
-void resume_on_device(const DeviceCall& call) {
-  const auto [data, size] = call.inputs[0];
-  std::byte* output = call.outputs[0].data;
-  if (data != output) call.device.copy(Queue::compute, output, data, size);
-}
-
-void clear(Device& device, TileBytes tile) {
-  if (tile.size == 0) return;
-  CUstream stream = Gpu::of(device).stream();
-  TEGULA_CUDA_CALL(driver, cuMemsetD32Async, address_of(tile.data), 0,
-                   static_cast<std::size_t>(tile.size / 4), stream);
 }
 
 }  // namespace tegula::cuda

@@ -42,11 +42,6 @@ class ScratchLayout {
   Index bytes_ = 0;
 };
 
-/// Makes output 0 equal input 0, if it has not taken over its buffer.
-void resume_on_device(const DeviceCall& call);
-/// For a multiple of four bytes.
-void clear(Device& device, TileBytes tile);
-
 /// Adds a kernel to CUDA's table. A `Work` is made of the device and the arguments, and has
 /// `scratch()` and `enqueue(call)`.
 template <class Arguments, class Work>

@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/exchanges.hpp"
 #include "kernels/cuda/factoring.hpp"
+#include "kernels/gpu/copies.hpp"
 #include "kernels/lu.hpp"
 
 namespace tegula::cuda {
@@ -37,7 +38,7 @@ class Cholesky {
 };
 
 void solve_triangle(const SolveTriangle& solve, const DeviceCall& call) {
-  resume_on_device(call);
+  gpu::resume_output(call);
   View b = View::row_major(call.outputs[0].data, solve.dtype, solve.rows, solve.columns);
   if (solve.by_rows) b = b.transposed();
   const View t = View::row_major(call.inputs[1].data, solve.dtype, b.rows(), solve.triangle_stride)
@@ -59,7 +60,7 @@ void subtract_from_output(const SubtractProduct& product, const DeviceCall& call
 }
 
 void subtract(const SubtractProduct& product, const DeviceCall& call) {
-  resume_on_device(call);
+  gpu::resume_output(call);
   subtract_from_output(product, call);
 }
 
@@ -87,7 +88,7 @@ std::byte* targets_in(TileBytes pivots) {
 }
 
 void scatter_rows(const ScatterRows& scatter, const DeviceCall& call) {
-  resume_on_device(call);
+  gpu::resume_output(call);
   RowExchange{call.inputs.back(), call.outputs[0], targets_in(call.inputs.end()[-2]),
               scatter.first_row, scatter.row_bytes}
       .scatter(call.device);
@@ -113,9 +114,9 @@ void scatter_and_eliminate(const ScatterAndEliminate& both, const DeviceCall& ca
 
 void gather_rows(const GatherRows& gather, const DeviceCall& call) {
   if (gather.resumes) {
-    resume_on_device(call);
+    gpu::resume_output(call);
   } else {
-    clear(call.device, call.outputs[0]);
+    gpu::fill_zeros(call.device, call.outputs[0]);
   }
   auto tile = call.inputs.begin() + (gather.resumes ? 1 : 0);
   for (const Index first_row : gather.first_rows) {

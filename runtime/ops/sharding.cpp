@@ -29,13 +29,17 @@ Sharding::~Sharding() { shard_count = outer_; }
 Index Sharding::count() { return shard_count; }
 
 Index usual_shards(Index samples) {
+  // A GPU takes as long over a few samples as over a thousand.
+  const bool wants_large_tasks = default_device() == DeviceKind::cuda;
   // Each shard costs a pass over all the gradients, so only large batches get more than a few.
   constexpr Index few = 4;
   constexpr Index most = 64;
   constexpr Index least_samples = 2;
   constexpr Index ample_samples = 128;
-  const Index shards =
-      std::clamp(samples / ample_samples, std::clamp<Index>(samples / least_samples, 1, few), most);
+  const Index shards = wants_large_tasks
+                           ? std::clamp<Index>(samples / 1024, 1, most)
+                           : std::clamp(samples / ample_samples,
+                                        std::clamp<Index>(samples / least_samples, 1, few), most);
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(shards)));
 }
 
@@ -58,6 +62,7 @@ Grid weight_grid(const Shape& shape) {
   constexpr Index least_slab_elements = 4096;
   constexpr Index few_slabs = 4;
   if (!is_kept_in_slabs(shape)) return default_grid(shape);
+  if (default_device() == DeviceKind::cuda) return {shape, shape};
   const Index room = element_count(shape) / least_slab_elements;
   Shape tile = shape;
   if (room >= few_slabs) {

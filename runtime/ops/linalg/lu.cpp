@@ -52,7 +52,8 @@ Index tiles_per_heat(const Grid& grid) {
 Tensor cut_for_lu(Tensor a) {
   // Pivoting makes a panel dearer than Cholesky's, so the tiles are smaller.
   const Index length = std::max(a.shape(0), a.shape(1));
-  return with_square_tiles(std::move(a), square_side(length, length <= 6144 ? 256 : 512));
+  const Index side = default_device() == DeviceKind::cuda ? 2048 : length <= 6144 ? 256 : 512;
+  return with_square_tiles(std::move(a), square_side(length, side));
 }
 
 /// What `WholeLu` takes for each matrix of `a`.

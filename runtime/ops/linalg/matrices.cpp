@@ -32,6 +32,7 @@ Tensor as_real_matrices(std::string_view op, Tensor x) {
 Index square_side(Index length, Index aim) { return tile_option().value_or(even_cut(length, aim)); }
 
 Index factoring_side(Index length) {
+  if (default_device() == DeviceKind::cuda) return square_side(length, tile_sizes().side);
   return square_side(length, length <= 3072 ? 256 : length <= 131072 ? 512 : 1024);
 }
 
