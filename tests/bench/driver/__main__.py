@@ -9,6 +9,7 @@ from driver import (
     arrays,
     convolution,
     factorizations,
+    gpu,
     jobs,
     orthogonal,
     plans,
@@ -49,6 +50,8 @@ BENCHMARKS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "plan-scale": plans.scale,
     "tracing": tracing.tracing,
 }
+EVERY_BENCHMARK = BENCHMARKS | gpu.BENCHMARKS
+"""Those that need a GPU run only when they are named."""
 
 
 def positive(text: str) -> int:
@@ -60,7 +63,8 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"by default all of: {', '.join(BENCHMARKS)}")
+    usual, on_gpu = ", ".join(BENCHMARKS), ", ".join(gpu.BENCHMARKS)
+    add("names", nargs="*", metavar="NAME", help=f"by default all of: {usual}; on a GPU: {on_gpu}")
     add("--repeats", type=positive, metavar="N", help="rounds (default: 2 to 5, by benchmark)")
     add("--quick", action="store_true", help="small sizes and one round, to see that all runs")
     add("--ranks", type=positive, default=2, metavar="N", help="ranks, one core each (default: 2)")
@@ -68,8 +72,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--retune", action="store_true", help="forget the peers' best settings")
     arguments = parser.parse_args()
     for name in arguments.names:
-        if name not in BENCHMARKS:
-            parser.error(f"no benchmark is named {name}; there are: {', '.join(BENCHMARKS)}")
+        if name not in EVERY_BENCHMARK:
+            parser.error(f"no benchmark is named {name}; there are: {usual}, {on_gpu}")
     return arguments
 
 
@@ -83,7 +87,7 @@ def main() -> int:
     for name in arguments.names or BENCHMARKS:
         print(name, file=sys.stderr)
         try:
-            rows.extend(BENCHMARKS[name](settings))
+            rows.extend(EVERY_BENCHMARK[name](settings))
         except BenchmarkError as error:
             print(f"{name} failed: {error}", file=sys.stderr)
             failed.append(name)

@@ -4,10 +4,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from driver.contest import Contestant, Settings, contestant, require_close
-from driver.processes import Command, Figures, program, python_peer, with_environment
+from driver.processes import (
+    BenchmarkError,
+    Command,
+    Figures,
+    program,
+    python_peer,
+    with_environment,
+)
 from driver.table import Row
-from driver.training import require_accuracy, train
-from driver.transformer import require_same_model
+from driver.training import require_accuracy
 
 ROUNDS = 3
 
@@ -74,7 +80,7 @@ def mlp(settings: Settings) -> Iterator[Row]:
     epochs = settings.size(5, 1)
     samples = settings.interleave(
         {
-            "Tegula": partial(train, on_gpu, "fashion-mlp.toml", {"train.epochs": epochs}),
+            "Tegula": contestant(on_gpu(program("tegula_gpu_mlp", epochs))),
             "eager": contestant(python_peer("torch_gpu_mlp", "eager", epochs)),
             "graphs": contestant(python_peer("torch_gpu_mlp", "graphs", epochs)),
         },
@@ -95,7 +101,10 @@ def transformer(settings: Settings) -> Iterator[Row]:
         },
         ROUNDS,
     )
-    require_same_model(samples["Tegula"][0], samples["eager"][0])
+    losses = [runs[0]["loss"] for runs in samples.values()]
+    # The first weights differ, so the losses are only near each other.
+    if not abs(losses[0] / losses[1] - 1) < 0.1:
+        raise BenchmarkError(f"the losses differ: {losses}")
     work = f"GPU transformer, {steps} steps"
     yield Row(work, samples["Tegula"], "PyTorch, eager", samples["eager"], 1)
 

@@ -10,23 +10,24 @@ from torch_epochs import BATCH, accuracy_of, fashion_mnist
 from torch_gpu import seconds_of
 from torch_mlp import mlp
 
-Step = Callable[[torch.Tensor], None]
+Step = Callable[[torch.Tensor, torch.Tensor], None]
 
 
 def as_graphs(step: Step) -> Step:
     """A CUDA graph for each size of batch. Its first batch runs eagerly, as a warm-up."""
-    graphs: dict[int, tuple[torch.cuda.CUDAGraph, torch.Tensor]] = {}
+    graphs: dict[int, tuple[torch.cuda.CUDAGraph, torch.Tensor, torch.Tensor]] = {}
 
-    def replay(batch: torch.Tensor) -> None:
-        if len(batch) in graphs:
-            graph, rows = graphs[len(batch)]
-            rows.copy_(batch)
+    def replay(x: torch.Tensor, y: torch.Tensor) -> None:
+        if len(x) in graphs:
+            graph, own_x, own_y = graphs[len(x)]
+            own_x.copy_(x)
+            own_y.copy_(y)
             graph.replay()
             return
-        step(batch)
-        graph, rows = graphs[len(batch)] = torch.cuda.CUDAGraph(), batch.clone()
+        step(x, y)
+        graph, own_x, own_y = graphs[len(x)] = torch.cuda.CUDAGraph(), x.clone(), y.clone()
         with torch.cuda.graph(graph):
-            step(rows)
+            step(own_x, own_y)
 
     return replay
 
@@ -37,17 +38,17 @@ def main(uses_graphs: bool, epochs: int) -> None:
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True, capturable=uses_graphs)
     images, labels = (part.cuda() for part in fashion_mnist("train"))
 
-    def eager(batch: torch.Tensor) -> None:
+    def eager(x: torch.Tensor, y: torch.Tensor) -> None:
         optimizer.zero_grad()
-        logits = model(images.index_select(0, batch))
-        functional.cross_entropy(logits, labels.index_select(0, batch)).backward()
+        functional.cross_entropy(model(x), y).backward()
         optimizer.step()
 
     step = as_graphs(eager) if uses_graphs else eager
 
     def epoch() -> None:
-        for batch in torch.randperm(len(labels), device="cuda").split(BATCH):
-            step(batch)
+        order = torch.randperm(len(labels), device="cuda")
+        for x, y in zip(images[order].split(BATCH), labels[order].split(BATCH), strict=True):
+            step(x, y)
 
     print(f"seconds={median(seconds_of(epoch) for _ in range(epochs))}")
     print(f"accuracy={accuracy_of(model.cpu())}")

@@ -1,4 +1,4 @@
-"""The model of examples/char_transformer.hpp in PyTorch. Arguments: THREADS and STEPS."""
+"""The model of examples/char_transformer.hpp in PyTorch. Arguments: THREADS, STEPS, [DEVICE]."""
 
 import sys
 import time
@@ -27,33 +27,37 @@ def run_block(block: nn.TransformerEncoderLayer, x: torch.Tensor) -> torch.Tenso
     return x + block.linear2(functional.gelu(block.linear1(block.norm2(x))))
 
 
-def characters(step: int, offset: int) -> torch.Tensor:
-    positions = torch.arange(BATCH * CONTEXT) + (step * BATCH * CONTEXT + offset)
+def characters(step: int, offset: int, device: str) -> torch.Tensor:
+    positions = torch.arange(BATCH * CONTEXT, device=device) + (step * BATCH * CONTEXT + offset)
     return (positions * positions // 7 % ALPHABET).view(BATCH, CONTEXT)
 
 
-def main(threads: int, steps: int) -> None:
+def main(threads: int, steps: int, device: str = "cpu") -> None:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     torch.manual_seed(1)
     tokens, positions = nn.Embedding(ALPHABET, WIDTH), nn.Embedding(CONTEXT, WIDTH)
     blocks = [make_block() for _ in range(LAYERS)]
     head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, ALPHABET))
-    parameters = list(nn.ModuleList([tokens, positions, *blocks, head]).parameters())
+    parameters = list(nn.ModuleList([tokens, positions, *blocks, head]).to(device).parameters())
     optimizer = torch.optim.AdamW(parameters, fused=True)
     for step in range(WARM_UP + steps):
         if step == WARM_UP:
+            torch.get_device_module(device).synchronize()
             started = time.perf_counter()
-        x = tokens(characters(step, 0)) + positions.weight
+        x = tokens(characters(step, 0, device)) + positions.weight
         for block in blocks:
             x = run_block(block, x)
-        loss = functional.cross_entropy(head(x).view(-1, ALPHABET), characters(step, 1).view(-1))
+        loss = functional.cross_entropy(
+            head(x).view(-1, ALPHABET), characters(step, 1, device).view(-1)
+        )
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
+    torch.get_device_module(device).synchronize()
     print(f"seconds={time.perf_counter() - started}\nloss={loss.item()}")
     print(f"parameters={sum(parameter.numel() for parameter in parameters)}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    main(int(sys.argv[1]), int(sys.argv[2]), *sys.argv[3:])
