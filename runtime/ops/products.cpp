@@ -59,7 +59,16 @@ Cuts choose_cuts(const Factor& a, const Factor& b) {
   const Shape& b_tile = b.tensor.tile_shape();
   Cuts cuts{a_tile[a.row_axis()], b_tile[b.column_axis()],
             a.tensor.size() >= b.tensor.size() ? a_tile[a.column_axis()] : b_tile[b.row_axis()]};
-  if (tile_option() || cuts.largest_tile() <= tile_sizes().most) return cuts;
+  if (tile_option()) return cuts;
+  if (size_of(a.tensor.dtype()) == 2) {
+    // Copying the operands costs less than passing on sums in float32. Such a tile has the bytes of
+    // a usual one in float64.
+    if (std::max(cuts.m, cuts.n) * a.columns() <= 4 * tile_sizes().usual &&
+        cuts.m * cuts.n <= tile_sizes().most) {
+      return {cuts.m, cuts.n, std::max<Index>(1, a.columns())};
+    }
+  }
+  if (cuts.largest_tile() <= tile_sizes().most) return cuts;
   const Shape result = default_grid({a.rows(), b.columns()}).tile();
   cuts = {std::min(cuts.m, result[0]), std::min(cuts.n, result[1]), cuts.k};
   if (cuts.largest_tile() <= tile_sizes().most) return cuts;

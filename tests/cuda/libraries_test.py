@@ -76,7 +76,7 @@ class Libraries(CommandTest):
         self.expect(operands, expected, "float64", "--tile", "5")
 
     def test_products_round_no_more_than_their_type_or_the_request_says(self):
-        a, b = RANDOM.integers(-128, 128, size=(2, 512, 512)) / np.float32(128)
+        a, b = RANDOM.integers(-128, 128, size=(2, 512, 512)).astype("float32") / 128
         fine = a + np.float32(2**-13)
         operands = {"a": a, "b": b, "fine": fine}
         halves = [
@@ -104,6 +104,7 @@ class Libraries(CommandTest):
         for expression, message in [
             ("cholesky(array([[1.0, 2], [2, 1]]))", "not positive definite: pivot 1 is -3"),
             ("cholesky(diag(250.0 - arange(300)) - 2 * eye(300))", "pivot 248 is 0"),
+            ("inv(stack([eye(3), ones([3, 3])]))", "pivot 1 is 0, in matrix 1 of the stack"),
             ("inv(ones([300, 300]))", "singular: pivot 1 is 0"),
         ]:
             result = self.job(f"print({expression})", "--device", "cuda", status=1)
