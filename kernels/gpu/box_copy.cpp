@@ -70,7 +70,9 @@ GLOBAL T* const from = source + source_offset(matrix);
 GLOBAL T* const to = target + target_offset(matrix);
 const int x = LOCAL_ID % 32;
 for (int y = LOCAL_ID / 32; y < 32; y += THREADS / 32) {
-  if (top + x < rows && left + y < columns) square[y][x] = from[(left + y) * source_stride + top + x];
+  if (top + x < rows && left + y < columns) {
+    square[y][x] = from[(left + y) * source_stride + top + x];
+  }
 }
 BARRIER();
 for (int y = LOCAL_ID / 32; y < 32; y += THREADS / 32) {

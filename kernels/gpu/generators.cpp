@@ -30,7 +30,9 @@ FUNCTION Block threefry(u64 counter, u64 stream, Block key) {
   return x;
 }
 FUNCTION u64 word_of(Block x, i64 n) { return n == 0 ? x.a : n == 1 ? x.b : n == 2 ? x.c : x.d; }
-FUNCTION double unit_from(u64 bits) { return double_from_bits(0x3FF0000000000000UL | (bits >> 12)) - 1; })";
+FUNCTION double unit_from(u64 bits) {
+  return double_from_bits(0x3FF0000000000000UL | (bits >> 12)) - 1;
+})";
 
 /// A thread takes as many elements as one counter gives.
 constexpr Index block_length = 4;

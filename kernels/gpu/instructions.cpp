@@ -56,7 +56,7 @@ constexpr std::string_view next_half = R"(
 r = (u16)(isnan(x) ? a : isnan(y) || x == y ? b : x == 0 ? (b & 0x8000) | 1
           : (x < y) == (x > 0) ? a + 1 : a - 1);)";
 
-/// An empty text means that the instruction has no such form.
+/// An empty text means that the instruction has no such form, or none that is so simple.
 struct Forms {
   std::string_view floats;
   std::string_view integers{};
@@ -67,7 +67,8 @@ Forms forms_of(Opcode op) {
   // clang-format off
 #define TEGULA_UNARY(name) case name: return {"r = " #name "(a);"};
 #define TEGULA_BINARY(name) case name: return {"r = " #name "(a, b);"};
-#define TEGULA_RING(name, sign) case name: return {"r = a " sign " b;", "r = (A)((U)a " sign " (U)b);"};
+#define TEGULA_RING(name, sign) \
+  case name: return {"r = a " sign " b;", "r = (A)((U)a " sign " (U)b);"};
 #define TEGULA_COMPARISON(name, sign) case name: return {"r = a " sign " b;", "r = a " sign " b;"};
   switch (op) {
     TEGULA_RING(add, "+") TEGULA_RING(subtract, "-") TEGULA_RING(multiply, "*")
@@ -89,9 +90,11 @@ Forms forms_of(Opcode op) {
     case abs: return {"r = fabs(a);", "r = a < 0 ? (A)(0 - (U)a) : a;"};
     case left_shift: return {"", "r = (U)b < 8 * sizeof(A) ? (A)((U)a << (U)b) : 0;"};
     case right_shift: return {"", "r = (U)b < 8 * sizeof(A) ? a >> (U)b : a < 0 ? (A)-1 : 0;"};
-    default: return {};
+    case input: case constant: case cast: case where: case floor_divide: case remainder:
+    case bitwise_and: case bitwise_or: case bitwise_xor: break;
   }
   // clang-format on
+  return {};
 }
 
 /// Rounds towards zero, stops at the ends of the range, and turns NaN into 0.

@@ -109,15 +109,18 @@ void enqueue_gemm(const Gemm& gemm, const DeviceCall& call) {
   finish_product(gemm.finish, widens ? DType::float32 : gemm.dtype, call, gemm.accumulate ? 3 : 2);
 }
 
-void enqueue_add(const AddProducts& add, const DeviceCall& call) {
-  const Index count = call.outputs[0].size / size_of(add.dtype);
-  if (count == 0) return;
+void add_tiles(Device& device, DType dtype, TileBytes a, TileBytes b, std::byte* output) {
+  const Index count = a.size / size_of(dtype);
   Program sum;
-  const Slot left = sum.add({.op = Opcode::input, .type = add.dtype, .immediate = 0});
-  const Slot right = sum.add({.op = Opcode::input, .type = add.dtype, .immediate = 1});
-  sum.add({Opcode::add, add.dtype, {left, right, no_slot}});
-  run_map(call.device, {sum.words(), {&count, 1}, std::array<Word, 2>{1, 1}}, call.inputs.first(2),
-          call.outputs[0].data);
+  const Slot left = sum.add({.op = Opcode::input, .type = dtype, .immediate = 0});
+  const Slot right = sum.add({.op = Opcode::input, .type = dtype, .immediate = 1});
+  sum.add({Opcode::add, dtype, {left, right, no_slot}});
+  run_map(device, {sum.words(), {&count, 1}, std::array<Word, 2>{1, 1}}, std::array{a, b}, output);
+}
+
+void enqueue_add(const AddProducts& add, const DeviceCall& call) {
+  if (call.outputs[0].size == 0) return;
+  add_tiles(call.device, add.dtype, call.inputs[0], call.inputs[1], call.outputs[0].data);
   finish_product(add.finish, add.dtype, call, 2);
 }
 
@@ -157,24 +160,33 @@ void enqueue_times_slabs(const TimesSlabs& how, const DeviceCall& call) {
   for_each_slab(call.inputs.subspan(1), how.width, how.dtype, times_slab);
 }
 
+Index into_slabs_scratch(Device& /*device*/, const IntoSlabs& how) {
+  return how.height * how.width * size_of(how.dtype);
+}
+
+/// The product of a further pair of inputs is made apart, so that it has the bits of a task's.
 void enqueue_into_slabs(const IntoSlabs& how, const DeviceCall& call) {
-  for_each_slab(call.outputs, how.width, how.dtype,
-                [&](std::byte* slab, Index rows, Index skipped) {
-                  multiply(call.device, {.dtype = how.dtype,
-                                         .m = rows,
-                                         .n = how.width,
-                                         .k = how.rows,
-                                         .a = {call.inputs[0].data + skipped, how.height, 0, true},
-                                         .b = {call.inputs[1].data, how.width},
-                                         .c = {slab, how.width}});
-                });
+  const auto fill_slab = [&](std::byte* slab, Index rows, Index skipped) {
+    const Index bytes = rows * how.width * size_of(how.dtype);
+    for (std::size_t pair = 0; pair < call.inputs.size(); pair += 2) {
+      multiply(call.device, {.dtype = how.dtype,
+                             .m = rows,
+                             .n = how.width,
+                             .k = how.rows,
+                             .a = {call.inputs[pair].data + skipped, how.height, 0, true},
+                             .b = {call.inputs[pair + 1].data, how.width},
+                             .c = {pair == 0 ? slab : call.scratch, how.width}});
+      if (pair > 0) add_tiles(call.device, how.dtype, {slab, bytes}, {call.scratch, bytes}, slab);
+    }
+  };
+  for_each_slab(call.outputs, how.width, how.dtype, fill_slab);
 }
 
 const Entry<Gemm, enqueue_gemm> gemm_entry;
 const Entry<AddProducts, enqueue_add> add_entry;
 const Entry<TransposeProduct, enqueue_transpose> transpose_entry;
 const Entry<TimesSlabs, enqueue_times_slabs> times_slabs_entry;
-const Entry<IntoSlabs, enqueue_into_slabs> into_slabs_entry;
+const Entry<IntoSlabs, enqueue_into_slabs, into_slabs_scratch> into_slabs_entry;
 
 }  // namespace
 

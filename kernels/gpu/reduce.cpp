@@ -80,9 +80,10 @@ const int spacing = lanes_are_neighbours ? 1 : beside;
 const i64 result =
     GROUP_X * beside + (lanes_are_neighbours ? LOCAL_ID / (int)lanes : LOCAL_ID % beside);
 const i64 origin = kept_offset(result), end = result < results ? terms : 0;
+const i64 turn = GROUPS_Y * lanes * {width};
 Partial total = neutral(start);
 #pragma unroll {unroll}
-for (i64 term = (GROUP_Y * lanes + lane) * {width}; term < end; term += GROUPS_Y * lanes * {width}) {{
+for (i64 term = (GROUP_Y * lanes + lane) * {width}; term < end; term += turn) {{
   const i64 at = origin + reduced_offset(term);
   {take}
 }}

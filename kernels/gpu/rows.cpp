@@ -150,7 +150,9 @@ if (row < count) {
     refuse(label);
   } else if (is_gradient) {
     const T share = gradients[row] / total;
-    EACH(j) output[origin + j] = (exp(logits[origin + j] - peak) - (j == label ? total : 0)) * share;
+    EACH(j) {
+      output[origin + j] = (exp(logits[origin + j] - peak) - (j == label ? total : 0)) * share;
+    }
   } else if (lane == 0) {
     output[row] = log(total) + (peak - logits[origin + label]);
   }

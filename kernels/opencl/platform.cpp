@@ -35,7 +35,11 @@ FUNCTION double double_from_bits(u64 bits) { return as_double(bits); }
 FUNCTION u32 bits_of_float(float x) { return as_uint(x); }
 FUNCTION u64 bits_of_double(double x) { return as_ulong(x); }
 FUNCTION float float_from_half(u16 bits) { return vload_half(0, (const half*)&bits); }
-FUNCTION u16 half_from_float(float x) { u16 bits; vstore_half_rte(x, 0, (half*)&bits); return bits; }
+FUNCTION u16 half_from_float(float x) {
+  u16 bits;
+  vstore_half_rte(x, 0, (half*)&bits);
+  return bits;
+}
 )";
 
 /// `query(size, text, size_needed)` is one of the driver's calls that give a string.

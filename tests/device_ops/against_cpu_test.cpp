@@ -10,6 +10,7 @@
 #include "job/text.hpp"
 #include "kernels/float_bits.hpp"
 #include "ops/function_table.hpp"
+#include "ops/sharding.hpp"
 #include "tests/support/checks.hpp"
 
 // Expressions of the job language, on a GPU and on the CPU. OpenCL runs small tiles with general
@@ -59,11 +60,14 @@ struct Trial {
   Expressions expressions;
   Options options{};
   Sequel sequel = nullptr;
+  /// If not 0, ops are chosen as in a training step.
+  Index shards = 0;
 
   Outcome on(const std::string& device) const {
     Options placed = options;
     placed.device = device;
     Session session(placed);
+    const Sharding sharding(shards);
     Outcome outcome;
     for (const std::string& expression : expressions) {
       const Dynamic value = run(operands + "\nout = " + expression, "example", {.result = "out"});
@@ -304,6 +308,20 @@ TEST(ProductsOfSixteenBits, AddUpInFloat32AndRoundOnce) {
                       {.tile = tile}};
     EXPECT_THAT(compare_with_cpu(trial, Match::bits), IsEmpty());
   }
+}
+
+TEST(ATrainingStep, MultipliesSlabsAndAttendsToInterleavedHeadsAsOnTheCpu) {
+  const Trial trial{.operands = R"(
+x = retile(uniform([14, 130], seed=1), [5, 130])
+w = retile(uniform([130, 127], seed=2), [33, 127])
+z = track(uniform([2, 6, 3, 4], seed=3))
+swap = [0, 2, 1, 3]
+q, k, v = permute_dims(z, swap), permute_dims(1 - z, swap), permute_dims(z * z, swap)
+attended = scaled_dot_product_attention(q, k, v, is_causal=True))",
+                    .expressions = {"x @ w", "(x @ w) @ w.T", "x.T @ (x @ w)", "attended",
+                                    "grad(sum(attended * q), z)"},
+                    .shards = 3};
+  EXPECT_THAT(compare_with_cpu(trial, Match::rounding), IsEmpty());
 }
 
 TEST(Bits, DependOnNeitherFusionNorRanks) {
