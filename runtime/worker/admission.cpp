@@ -28,10 +28,10 @@ void Worker::admit_all() {
 }
 
 bool Worker::try_to_admit(Job& job) {
-  if (job.is_on_device() && !make_device_room(job)) return false;
+  if (job.is_on_device && !make_device_room(job)) return false;
   const Index bytes = bytes_to_admit(job);
   if (!make_room(job, bytes)) return false;
-  if (job.is_on_device()) {
+  if (job.is_on_device) {
     admit_to_device(job, bytes);
   } else {
     admit(job, bytes);
@@ -48,7 +48,7 @@ Index Worker::bytes_for_records() const {
 
 Index Worker::bytes_to_admit(Job& job) const {
   Index bytes = job.order.scratch;
-  if (!job.is_on_device()) {
+  if (!job.is_on_device) {
     job.inherits = can_inherit(job);
     for (const TileCopy* output : job.outputs.subspan(job.inherits ? 1 : 0)) {
       bytes += output->buffer.size;
@@ -58,7 +58,7 @@ Index Worker::bytes_to_admit(Job& job) const {
     const TileCopy& copy = *use.copy;
     const bool is_away = copy.place == Place::disk || copy.place == Place::device;
     if (!is_away || copy.first_later_use != &use) continue;
-    if (!job.is_on_device() || copy.device.place == DevicePlace::none) bytes += copy.buffer.size;
+    if (!job.is_on_device || copy.device.place == DevicePlace::none) bytes += copy.buffer.size;
   }
   return bytes;
 }
@@ -95,7 +95,7 @@ void Worker::begin(Job& job, Index bytes) {
   for (Use& use : job.uses) {
     TileCopy& copy = *use.copy;
     copy.first_later_use = std::exchange(use.next, nullptr);
-    ++(job.is_on_device() ? copy.device.pins : copy.pins);
+    ++(job.is_on_device ? copy.device.pins : copy.pins);
     store_.update(copy);
   }
 }
@@ -148,11 +148,11 @@ void Worker::reject(Job& job) {
   if (cause == Cause::none) {
     cause = report_fault(
         ErrorKind::failed,
-        job.is_on_device() ? describe_device_shortage(job) : describe_shortage(bytes_to_admit(job)),
+        job.is_on_device ? describe_device_shortage(job) : describe_shortage(bytes_to_admit(job)),
         job.order.number);
   }
   // A cause needs no device to be passed on.
-  job.device = {};
+  job.is_on_device = false;
   begin(job, 0);
   if (job.order.kind == OrderKind::run) {
     complete(job, cause);

@@ -34,7 +34,10 @@ const DeviceStore* Worker::open_device(DeviceKind kind) {
 }
 
 void Worker::choose_processor(Job& job) {
-  DeviceWork& work = job.device;
+  std::vector<DeviceWork>& all = job.batch->device_work;
+  all.reserve(job.batch->jobs.capacity());
+  DeviceWork& work = all.emplace_back();
+  job.device = &work;
   try {
     const DeviceStore* store = open_device(job.order.device);
     if (store == nullptr) job.order.device = DeviceKind::cpu;
@@ -49,15 +52,16 @@ void Worker::choose_processor(Job& job) {
         work.scratch = work.kernel->scratch(store->device(), job.arguments);
       }
     }
+    job.is_on_device = true;
     job.order.scratch = 0;
   } catch (const std::exception& error) {
-    work = {.refusal = report_fault(ErrorKind::failed, error.what(), job.order.number)};
+    work.refusal = report_fault(ErrorKind::failed, error.what(), job.order.number);
   }
 }
 
 Index Worker::device_bytes_to_admit(Job& job) const {
   job.inherits = can_inherit(job);
-  Index bytes = device()->growth_for(job.device.scratch);
+  Index bytes = device()->growth_for(job.device->scratch);
   for (const TileCopy* output : job.outputs.subspan(job.inherits ? 1 : 0)) {
     bytes += device_size(output->buffer.size);
   }
@@ -116,11 +120,11 @@ void Worker::evict_from_device(Index bytes, const Job& next) {
 
 void Worker::admit_to_device(Job& job, Index host_bytes) {
   DeviceStore& store = *store_.device();
-  job.device.reserved = device_bytes_to_admit(job);
-  device_reserved_ahead_ += job.device.reserved;
+  job.device->reserved = device_bytes_to_admit(job);
+  device_reserved_ahead_ += job.device->reserved;
   ++device_jobs_;
   begin(job, host_bytes);
-  job.device.workspace = store.reserve_workspace(job.device.scratch);
+  job.device->workspace = store.reserve_workspace(job.device->scratch);
   for (TileCopy* output : job.outputs) {
     output->place = Place::device;
     output->device.place = DevicePlace::to_come;
@@ -148,7 +152,7 @@ void Worker::admit_to_device(Job& job, Index host_bytes) {
 std::string Worker::describe_device_shortage(Job& job) {
   const Index bytes = device_bytes_to_admit(job);
   Index needed = bytes;
-  if (device()->growth_for(job.device.scratch) == 0) needed += job.device.scratch;
+  if (device()->growth_for(job.device->scratch) == 0) needed += job.device->scratch;
   for (const Use& use : job.uses) {
     if (is_first_use(use)) needed += use.copy->device.charged;
   }

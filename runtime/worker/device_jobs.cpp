@@ -36,8 +36,8 @@ Cause Worker::prepare_on_device(Job& job) {
   DeviceStore& store = *store_.device();
   job.inherits = job.inherits || can_inherit(job);
   try {
-    if (job.device.workspace != nullptr && !store.allocate(*job.device.workspace)) {
-      return report_no_device_memory(job.device.workspace->bytes);
+    if (job.device->workspace != nullptr && !store.allocate(*job.device->workspace)) {
+      return report_no_device_memory(job.device->workspace->bytes);
     }
     for (TileCopy* output : job.outputs.subspan(job.inherits ? 1 : 0)) {
       if (!store.allocate(*output)) return report_no_device_memory(output->buffer.size);
@@ -67,8 +67,8 @@ void Worker::enqueue(Job& job) {
 
 void Worker::release_from_device(Job& job, Cause cause) {
   --device_jobs_;
-  device_reserved_ahead_ -= job.device.reserved;
-  if (job.device.workspace != nullptr) store_.device()->release(*job.device.workspace);
+  device_reserved_ahead_ -= job.device->reserved;
+  if (job.device->workspace != nullptr) store_.device()->release(*job.device->workspace);
   for (TileCopy* output : job.outputs) {
     // A failed one keeps its bytes, which enqueued readers still point to.
     if (cause != Cause::none) output->cause = cause;

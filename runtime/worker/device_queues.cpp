@@ -20,10 +20,10 @@ std::size_t status_words_of(const DeviceWork& work) {
 }
 
 void explain(const Job& job, WordSpan status) {
-  if (job.device.series != nullptr) {
-    job.device.series->explain(status);
+  if (job.device->series != nullptr) {
+    job.device->series->explain(status);
   } else if (status[0] != 0) {
-    job.device.kernel->explain(job.arguments, status);
+    job.device->kernel->explain(job.arguments, status);
   }
 }
 
@@ -69,7 +69,7 @@ std::byte* DeviceQueues::take_status(Index bytes) {
 
 void DeviceQueues::enqueue(Running& running) {
   const Job& job = *running.job;
-  const DeviceWork& work = job.device;
+  const DeviceWork& work = *job.device;
   for (const Use& use : job.uses) {
     DeviceEvent& ready = use.copy->device.ready;
     if (ready.queue != Queue::upload) continue;

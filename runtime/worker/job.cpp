@@ -10,8 +10,8 @@ bool can_inherit(const Job& job) {
   if (!input.freed || input.readers != 1 || input.buffer.size != job.outputs[0]->buffer.size) {
     return false;
   }
-  return job.is_on_device() ? input.place != Place::being_downloaded
-                            : input.place != Place::being_written && !input.device.needs_host_copy;
+  return job.is_on_device ? input.place != Place::being_downloaded
+                          : input.place != Place::being_written && !input.device.needs_host_copy;
 }
 
 Fault current_fault(const Job& job) {

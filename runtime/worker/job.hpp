@@ -63,6 +63,9 @@ struct DeviceSide {
 struct TileCopy {
   bool is_readable() const { return place == Place::memory || place == Place::being_written; }
 
+  std::size_t device_idle_position = not_in_heap;
+  /// Here, its flags share a cache line with the fields that every task reads.
+  DeviceSide device;
   CopyId id{};
   /// `size` is set from the start, and `data` while it is in memory.
   TileBytes buffer;
@@ -84,8 +87,6 @@ struct TileCopy {
   TaskNumber last_used{};
   std::optional<SpillSlot> slot;
   std::size_t idle_position = not_in_heap;
-  std::size_t device_idle_position = not_in_heap;
-  DeviceSide device;
 };
 
 /// Scratch on a device. Its kernels run one after another, so they share it.
@@ -117,7 +118,6 @@ struct Job {
     return order.importance != other.order.importance ? order.importance > other.order.importance
                                                       : order.number < other.order.number;
   }
-  bool is_on_device() const { return device.kernel != nullptr || device.series != nullptr; }
 
   Order order;
   OpenBatch* batch = nullptr;
@@ -131,8 +131,10 @@ struct Job {
   std::uint32_t missing = 0;
   /// Output 0 takes over the buffer of input `order.reuse`.
   bool inherits = false;
+  bool is_on_device = false;
   std::size_t heap_position = not_in_heap;
-  DeviceWork device{};
+  /// Null unless its order is for a device.
+  DeviceWork* device = nullptr;
 };
 
 struct OpenBatch {
@@ -145,6 +147,7 @@ struct OpenBatch {
   /// If it is a run of a plan, which is reported as one, and what has failed in it.
   std::optional<Ticket> run;
   Cause cause = Cause::none;
+  std::vector<DeviceWork> device_work;
   std::shared_ptr<const DeviceSeriesList> series;
   std::list<OpenBatch>::iterator position;
 };

@@ -97,7 +97,7 @@ void Worker::become_readable(TileCopy& copy) {
 }
 
 void Worker::become_ready(Job& job) {
-  if (job.is_on_device()) {
+  if (job.is_on_device) {
     ready_for_device_.push(job);
   } else if (job.order.kind == OrderKind::run) {
     ready_.push(job);
@@ -127,7 +127,7 @@ Cause Worker::prepare(Job& job) {
     *buffer++ = use.copy->buffer;
   }
   if (job.order.number <= cancel_through_) return Cause::cancelled;
-  if (job.device.refusal != Cause::none) return job.device.refusal;
+  if (job.device != nullptr && job.device->refusal != Cause::none) return job.device->refusal;
   // The input's other readers may have finished since the job was admitted.
   job.inherits = job.inherits || can_inherit(job);
   for (std::size_t i = 0; i < job.outputs.size(); ++i) {
@@ -207,7 +207,7 @@ void Worker::release(Job& job, Cause cause) {
   reserved_ahead_ -= job.reserved;
   scratch_ -= order.scratch;
   for (const Use& use : job.uses) {
-    --(job.is_on_device() ? use.copy->device.pins : use.copy->pins);
+    --(job.is_on_device ? use.copy->device.pins : use.copy->pins);
     --use.copy->readers;
     use.copy->last_used = order.number;
     store_.update(*use.copy);
