@@ -67,6 +67,7 @@ class DevicesTest(BackgroundTest):
     def test_a_missing_device_is_refused_and_auto_passes_it_by(self):
         (self.folder / "no drivers").mkdir()
         hidden = {"OCL_ICD_VENDORS": str(self.folder / "no drivers"), "CUDA_VISIBLE_DEVICES": ""}
+        hidden["OCL_ICD_FILENAMES"] = ""
         job = "print(device_of(ones([1])))"
         for kind in ("cuda", "opencl"):
             refusal = self.job(job, "--device", kind, status=2, environment=hidden)
