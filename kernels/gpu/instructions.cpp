@@ -82,6 +82,10 @@ Forms forms_of(Opcode op) {
     TEGULA_UNARY(tan) TEGULA_UNARY(atan) TEGULA_UNARY(tanh) TEGULA_UNARY(atanh)
     TEGULA_BINARY(copysign) TEGULA_BINARY(atan2) TEGULA_BINARY(hypot) TEGULA_BINARY(nextafter)
     case divide: return {"r = a / b;"};
+    case gelu: return {"r = a * ((A)0.5f * erfc(a * (A)-0.7071067811865476));"};
+    case gelu_slope:
+      return {"r = (A)0.5f * erfc(a * (A)-0.7071067811865476) + "
+              "a * (A)0.3989422804014327 * exp(a * a * (A)-0.5f);"};
     case round: return {"r = rint(a);"};
     case pow: return {"r = pow(a, b);", whole_power};
     case maximum: return {"r = isnan(a) || a > b ? a : b;", "r = a > b ? a : b;"};

@@ -28,6 +28,10 @@ void Worker::admit_all() {
 }
 
 bool Worker::try_to_admit(Job& job) {
+  if (spill_error_holds_through_ && job.order.number > *spill_error_holds_through_) {
+    spill_error_.clear();
+    spill_error_holds_through_.reset();
+  }
   if (job.is_on_device && !make_device_room(job)) return false;
   const Index bytes = bytes_to_admit(job);
   if (!make_room(job, bytes)) return false;
@@ -126,7 +130,8 @@ std::string Worker::describe_shortage(Index bytes) {
   std::string advice = "raise --memory, or choose a smaller --tile";
   if (!spill_error_.empty()) {
     advice = fmt::format("{}; free some space there, choose another --spill-dir, or raise --memory",
-                         std::exchange(spill_error_, ""));
+                         spill_error_);
+    if (!spill_error_holds_through_) spill_error_holds_through_ = queued_.back()->order.number;
   } else if (bytes_for_records() > settings_.budget / 2) {
     advice = fmt::format("most of it is the records of {} small tiles, so choose a larger --tile",
                          store_.copy_count());
