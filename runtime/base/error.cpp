@@ -27,8 +27,8 @@ std::size_t typing_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-Error::Error(ErrorKind kind, const std::string& message, std::uint32_t origin)
-    : std::runtime_error(message), kind_(kind), origin_(origin) {}
+Error::Error(ErrorKind kind, const std::string& message)
+    : std::runtime_error(message), kind_(kind) {}
 
 int Error::exit_status() const {
   constexpr int try_again = 75;  // EX_TEMPFAIL

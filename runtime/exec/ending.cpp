@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error_origin.hpp"
 #include "exec/syntax_walk.hpp"
 #include "graph/graph.hpp"
 
@@ -14,10 +15,11 @@ Error Ending::located(const Error& error) const {
     if (program == nullptr) continue;
     bool is_own = false;
     for_each_expression(program->body, [&](const job::Expression& expression) {
-      is_own =
-          is_own || (!expression.operands.empty() && expression.position + 1 == error.origin());
+      is_own = is_own || (!expression.operands.empty() &&
+                          expression.position + 1 == ErrorAccess::origin(error));
     });
-    if (is_own) return {error.kind(), program->source.locate(error.origin() - 1, error.what())};
+    if (is_own)
+      return {error.kind(), program->source.locate(ErrorAccess::origin(error) - 1, error.what())};
   }
   return error;
 }

@@ -48,7 +48,7 @@ Grid default_grid(const Shape& shape);
 /// The next number of the session's counter, for a random op that was given no seed.
 std::uint64_t next_seed();
 
-/// Marks the nodes made from now on, so that their errors carry it as `Error::origin()`.
+/// Marks the nodes made from now on, so that their errors carry it as their origin.
 void set_origin(Origin origin);
 
 /// The last step of something that changes the outside world, such as the rename of a saved file.

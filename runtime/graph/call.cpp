@@ -19,7 +19,7 @@ bool is_tracked(const Dynamic& value) {
 
 Dynamic recorded(const Dynamic& value) { return value; }
 
-Dynamic recorded(const Tensor& tensor) { return tensor; }
+Dynamic recorded(const Tensor& tensor) { return tensor.has_value() ? tensor : Dynamic(); }
 
 Dynamic recorded(const Operand& operand) {
   return operand.is_number() ? recorded(operand.number()) : Dynamic(operand.tensor());

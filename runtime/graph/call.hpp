@@ -149,7 +149,7 @@ class Listening {
 
 /// Equal for two handles if either can stand for the other, in gradients too. It is unique for as
 /// long as such a handle lives.
-using HandleKey = std::pair<const Node*, const History*>;
+using HandleKey = std::pair<const detail::Node*, const detail::History*>;
 HandleKey key_of(const Tensor& tensor);
 
 }  // namespace tegula

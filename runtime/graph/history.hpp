@@ -47,7 +47,7 @@ const Gradient* find_gradient(std::string_view name);
 struct Record;
 
 /// One result of a recorded call. A pointer to it shares the ownership of its record.
-struct History {
+struct detail::History {
   const Record* record;
   std::size_t position;
   DType dtype;

@@ -10,6 +10,9 @@
 namespace tegula {
 
 class Graph;
+using detail::History;
+using detail::Node;
+using detail::Outcome;
 using NodePtr = std::shared_ptr<Node>;
 
 /// What computing a value again would take.
@@ -22,7 +25,7 @@ struct Recipe {
 
 /// One value of the graph. Until it is submitted, a pass may change how it is made (`step` and
 /// `inputs`), but never its type or grid. Afterwards only a recipe remembers its inputs.
-struct Node {
+struct detail::Node {
   Node(std::shared_ptr<Graph> owner, ValueId value, Step how, std::vector<NodePtr> operands);
   /// A value that has been handed on already.
   Node(std::shared_ptr<Graph> owner, ValueId value, std::shared_ptr<const Step> how);

@@ -23,7 +23,7 @@ struct Failure {
 using FailurePtr = std::shared_ptr<const Failure>;
 
 /// How a demand ended, for a thread that waits on it.
-class Outcome {
+class detail::Outcome {
  public:
   explicit Outcome(std::weak_ptr<Graph> graph) : graph_(std::move(graph)) {}
 

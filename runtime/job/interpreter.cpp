@@ -4,6 +4,7 @@
 
 #include <tegula/session.hpp>
 
+#include "base/error_origin.hpp"
 #include "base/fail.hpp"
 #include "base/origins.hpp"
 #include "graph/build.hpp"
@@ -50,7 +51,7 @@ class Interpreter {
       return value;
     } catch (const Error& error) {
       // A kernel's failure belongs to the call that made the value, not to the one that waited.
-      if (error.origin() != 0) throw located(error, error.origin() - 1);
+      if (ErrorAccess::origin(error) != 0) throw located(error, ErrorAccess::origin(error) - 1);
       if (at_end) throw;
       throw located(error, evaluator_.position());
     } catch (const std::bad_alloc&) {

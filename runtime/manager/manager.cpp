@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error_origin.hpp"
 #include "base/fail.hpp"
 
 namespace tegula {
@@ -13,7 +14,8 @@ FailurePtr word_failure(const Step& step, Index index, ValueId value, Rank rank,
   const std::string message =
       fmt::format("{}: {} (in tile {} on rank {})", step.op->name, fault.message,
                   to_string({tile.begin(), tile.end()}), rank);
-  return std::make_shared<Failure>(Failure{{fault.kind, message, step.origin}, value});
+  return std::make_shared<Failure>(
+      Failure{ErrorAccess::arisen_at(step.origin, {fault.kind, message}), value});
 }
 
 }  // namespace

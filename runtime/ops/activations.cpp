@@ -87,7 +87,7 @@ void list_functions(FunctionList& list) {
             "sparse_affine(k - 1, x, v)"},
            [](Tensor indices, Tensor weight, std::optional<Tensor> bias) {
              return sparse_affine(std::move(indices), std::move(weight),
-                                  std::move(bias).value_or(Tensor()));
+                                  or_absent(std::move(bias)));
            });
 }
 

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include <tegula/axes.hpp>
+
 #include "graph/dynamic.hpp"
 
 // Between dynamic values and the types that C++ functions take and return.
@@ -57,6 +59,14 @@ std::optional<T> convert(Dynamic value, ArgumentName name, As<std::optional<T>> 
   if (value.as<None>() != nullptr) return std::nullopt;
   return convert(std::move(value), name, As<T>{});
 }
+
+inline Axes convert(Dynamic value, ArgumentName name, As<Axes> /*type*/) {
+  if (value.as<None>() != nullptr) return {};
+  return convert(std::move(value), name, As<std::vector<Index>>{});
+}
+
+/// What a job leaves out as `None`, C++ leaves out as a tensor with no value.
+inline Tensor or_absent(std::optional<Tensor> x) { return std::move(x).value_or(Tensor()); }
 
 template <class T>
 T from_dynamic(Dynamic value, ArgumentName name) {

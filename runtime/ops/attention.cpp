@@ -64,7 +64,7 @@ Tensor attention_of(Tensor query, Tensor key, Tensor value, std::optional<Tensor
                     std::optional<Tensor> dropout_key) {
   return scaled_dot_product_attention(
       std::move(query), std::move(key), std::move(value),
-      {std::move(mask), dropout_p, is_causal, scale, std::move(dropout_key)});
+      {or_absent(std::move(mask)), dropout_p, is_causal, scale, or_absent(std::move(dropout_key))});
 }
 
 void list_functions(FunctionList& list) {
@@ -106,7 +106,8 @@ Tensor scaled_dot_product_attention(Tensor query, Tensor key, Tensor value,
     refuse("{}: dropout_p must lie between 0 and 1, not {}", name, options.dropout_p);
   }
   const bool drops = options.dropout_p > 0;
-  if (drops && !options.dropout_key) refuse("{}: dropout_p above 0 needs a dropout_key", name);
+  if (drops && !options.dropout_key.has_value())
+    refuse("{}: dropout_p above 0 needs a dropout_key", name);
 
   const DType dtype = floating_type(promote(promote(query.dtype(), key.dtype()), value.dtype()));
   const DType working = working_type(dtype);
@@ -120,13 +121,14 @@ Tensor scaled_dot_product_attention(Tensor query, Tensor key, Tensor value,
     shape.insert(shape.end(), x->shape().end() - 2, x->shape().end());
     inputs.push_back(broadcast_to(astype(std::move(*x), working), shape));
   }
-  if (options.attn_mask) inputs.push_back(additive_mask(*options.attn_mask, scores, working));
+  if (options.attn_mask.has_value())
+    inputs.push_back(additive_mask(options.attn_mask, scores, working));
 
   const Index batch_cut = inputs[0].tile_shape()[0];
   std::optional<Tensor> result = drops ? std::nullopt : fused_attention(inputs, scoring);
   if (!result) {
     Tensor weights = attention_weights(inputs, scoring);
-    if (drops) weights = dropout(std::move(weights), options.dropout_p, *options.dropout_key);
+    if (drops) weights = dropout(std::move(weights), options.dropout_p, options.dropout_key);
     result = matmul(std::move(weights), std::move(inputs[2]));
   }
   return call.returns(with_batch_cut(astype(std::move(*result), dtype), batch_cut));

@@ -74,14 +74,13 @@ DType widened(DType dtype) {
 }
 
 /// `x` with `before` and `after` at its ends, where they are given.
-Tensor extended(std::optional<Tensor> before, Tensor x, std::optional<Tensor> after,
-                std::size_t axis) {
+Tensor extended(Tensor before, Tensor x, Tensor after, std::size_t axis) {
   Shape edge = x.shape();
   edge[axis] = 1;
   std::vector<Tensor> parts;
-  if (before) parts.push_back(std::move(*before));
+  if (before.has_value()) parts.push_back(std::move(before));
   parts.push_back(std::move(x));
-  if (after) parts.push_back(std::move(*after));
+  if (after.has_value()) parts.push_back(std::move(after));
   for (Tensor& part : parts) {
     if (part.ndim() == 0) part = broadcast_to(std::move(part), edge);
   }
@@ -125,7 +124,8 @@ void list_functions(FunctionList& list) {
       "Each element less the one before it, `n` times over.",
       {"diff(x)", "diff(t, axis=1, n=2)", "diff(k, prepend=0, append=x)"},
       [](Tensor x, Index axis, Index n, std::optional<Tensor> before, std::optional<Tensor> after) {
-        return diff(std::move(x), {axis, n, std::move(before), std::move(after)});
+        return diff(std::move(x),
+                    {axis, n, or_absent(std::move(before)), or_absent(std::move(after))});
       });
 }
 

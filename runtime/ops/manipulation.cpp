@@ -156,7 +156,7 @@ std::vector<Tensor> unstack(Tensor x, AxisOptions options) {
   const Call call("unstack", x, options.axis);
   require_elements("unstack", x);
   const std::size_t axis = resolve_axis("unstack", options.axis, x.shape().size());
-  const AxesOptions dropped{std::vector{options.axis}};
+  const AxesOptions dropped{options.axis};
   std::vector<Slice> slices(axis + 1);
   std::vector<Tensor> parts;
   for (Index i = 0; i < x.shape()[axis]; ++i) {
@@ -168,11 +168,12 @@ std::vector<Tensor> unstack(Tensor x, AxisOptions options) {
 }
 
 Tensor flip(Tensor x, const AxesOptions& options) {
-  const Call call("flip", x, options.axis);
+  const auto& listed = options.axis.listed();
+  const Call call("flip", x, listed);
   require_elements("flip", x);
-  std::vector<Slice> slices(x.shape().size(), {.step = options.axis ? 1 : -1});
-  if (options.axis) {
-    for (const std::size_t axis : distinct_axes("flip", *options.axis, slices.size())) {
+  std::vector<Slice> slices(x.shape().size(), {.step = listed ? 1 : -1});
+  if (listed) {
+    for (const std::size_t axis : distinct_axes("flip", *listed, slices.size())) {
       slices[axis].step = -1;
     }
   }
@@ -180,14 +181,15 @@ Tensor flip(Tensor x, const AxesOptions& options) {
 }
 
 Tensor roll(Tensor x, const std::vector<Index>& shift, const AxesOptions& options) {
-  const Call call("roll", x, shift, options.axis);
+  const auto& listed = options.axis.listed();
+  const Call call("roll", x, shift, listed);
   require_elements("roll", x);
-  const std::vector<Index> axes = options.axis.value_or(std::vector<Index>{0});
+  const std::vector<Index> axes = listed.value_or(std::vector<Index>{0});
   if (shift.size() != 1 && shift.size() != axes.size()) {
     refuse("roll: shift {} needs one number, or one for each given axis", to_string(shift));
   }
   const Shape shape = x.shape();
-  if (!options.axis) x = reshape(std::move(x), {-1});
+  if (!listed) x = reshape(std::move(x), {-1});
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::size_t axis = resolve_axis("roll", axes[i], x.shape().size());
     x = roll_along(std::move(x), axis, shift[shift.size() == 1 ? 0 : i]);

@@ -51,7 +51,7 @@ void roll_gradient(Backward& step) {
   auto shifts = step.plain<Numbers>(1);
   // The size is a multiple of every length, and unlike any shift it can be negated.
   for (Index& shift : shifts) shift = -(shift % std::max<Index>(1, step.grid(0).elements()));
-  step.give(0, roll(step.gradient(), shifts, {step.plain<std::optional<Numbers>>(2)}));
+  step.give(0, roll(step.gradient(), shifts, {step.plain<Axes>(2)}));
 }
 
 /// Puts `step - 1` zeros between neighbours.
@@ -71,7 +71,7 @@ void slice_gradient(Backward& step) {
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const auto axis = static_cast<Index>(i);
     const Index last = starts[i] + (gradient.shape(axis) - 1) * steps[i];
-    if (steps[i] < 0) gradient = flip(std::move(gradient), {Numbers{axis}});
+    if (steps[i] < 0) gradient = flip(std::move(gradient), {axis});
     gradient = pad_along(spaced_out(std::move(gradient), axis, std::abs(steps[i])), axis,
                          std::min(starts[i], last), step.shape(0)[i]);
   }

@@ -5,7 +5,7 @@
 namespace tegula {
 namespace {
 
-using Axes = std::vector<Index>;
+using Numbers = std::vector<Index>;
 using Tensors = std::vector<Tensor>;
 
 void list_axis_changes(FunctionList& list) {
@@ -17,9 +17,8 @@ void list_axis_changes(FunctionList& list) {
            {"reshape(x, [7, 5])", "reshape(t, [-1, 10])", "reshape(x, [-1])"}, reshape);
   list.add("expand_dims(x, axis=0)", "Inserts an axis of length 1.", {"expand_dims(x, axis=-1)"},
            [](Tensor x, Index axis) { return expand_dims(std::move(x), {axis}); });
-  list.add(
-      "squeeze(x, axis=None)", "Removes axes of length 1.", {"squeeze(x[2:3], axis=0)"},
-      [](Tensor x, std::optional<Axes> axis) { return squeeze(std::move(x), {std::move(axis)}); });
+  list.add("squeeze(x, axis=None)", "Removes axes of length 1.", {"squeeze(x[2:3], axis=0)"},
+           [](Tensor x, Axes axis) { return squeeze(std::move(x), {std::move(axis)}); });
   list.add("permute_dims(x, axes)", "Axis `i` of the result is axis `axes[i]` of `x`.",
            {"permute_dims(t, (2, 0, 1))"}, permute_dims);
   list.add("transpose(x)", "Reverses the order of the axes, as `x.T` does.",
@@ -45,12 +44,12 @@ void list_rearrangements(FunctionList& list) {
   list.add("unstack(x, axis=0)", "Splits along an axis, which the parts lack.",
            {"unstack(t, axis=1)[2]"},
            [](Tensor x, Index axis) { return unstack(std::move(x), {axis}); });
-  list.add(
-      "flip(x, axis=None)", "Reverses the elements along axes.", {"flip(x)", "flip(t, axis=1)"},
-      [](Tensor x, std::optional<Axes> axis) { return flip(std::move(x), {std::move(axis)}); });
+  list.add("flip(x, axis=None)", "Reverses the elements along axes.",
+           {"flip(x)", "flip(t, axis=1)"},
+           [](Tensor x, Axes axis) { return flip(std::move(x), {std::move(axis)}); });
   list.add("roll(x, shift, axis=None)", "Shifts elements towards the end, and round to the start.",
            {"roll(x, 3)", "roll(t, (1, -2), axis=(0, 2))"},
-           [](Tensor x, const Axes& shift, std::optional<Axes> axis) {
+           [](Tensor x, const Numbers& shift, Axes axis) {
              return roll(std::move(x), shift, {std::move(axis)});
            });
   list.add("repeat(x, repeats, axis=None)",

@@ -86,7 +86,7 @@ Tensor norm_of(std::vector<Tensor> inputs, RowNorm norm) {
 }
 
 Tensor normalise_rows(std::string_view name, Tensor x, const Shape& normalized_shape,
-                      std::vector<std::optional<Tensor>> affine, RowNorm norm) {
+                      std::vector<Tensor> affine, RowNorm norm) {
   require_elements(name, x);
   const Shape shape = x.shape();
   if (normalized_shape.empty() || normalized_shape.size() > shape.size() ||
@@ -97,14 +97,13 @@ Tensor normalise_rows(std::string_view name, Tensor x, const Shape& normalized_s
   if (!(norm.eps >= 0)) refuse("{}: eps must be at least 0, not {}", name, norm.eps);
   DType dtype = floating_type(x.dtype());
   for (std::size_t i = 0; i < affine.size(); ++i) {
-    if (!affine[i]) continue;
-    require_elements(name, *affine[i]);
-    if (affine[i]->shape() != normalized_shape) {
+    if (!affine[i].has_value()) continue;
+    require_elements(name, affine[i]);
+    if (affine[i].shape() != normalized_shape) {
       refuse("{}: the {} has shape {}, not the normalized_shape {}", name,
-             i == 0 ? "weight" : "bias", to_string(affine[i]->shape()),
-             to_string(normalized_shape));
+             i == 0 ? "weight" : "bias", to_string(affine[i].shape()), to_string(normalized_shape));
     }
-    dtype = promote(dtype, affine[i]->dtype());
+    dtype = promote(dtype, affine[i].dtype());
   }
 
   const Index batch_cut = x.tile_shape()[0];
@@ -115,8 +114,9 @@ Tensor normalise_rows(std::string_view name, Tensor x, const Shape& normalized_s
   std::vector<Tensor> inputs;
   inputs.push_back(reshape(astype(std::move(x), working), rows));
   for (std::size_t i = 0; i < affine.size(); ++i) {
-    inputs.push_back(affine[i] ? reshape(astype(std::move(*affine[i]), working), {width})
-                               : fused_constant(i == 0 ? 1 : 0, working, {{width}, {width}}));
+    inputs.push_back(affine[i].has_value()
+                         ? reshape(astype(std::move(affine[i]), working), {width})
+                         : fused_constant(i == 0 ? 1 : 0, working, {{width}, {width}}));
   }
   Tensor result = norm_of(std::move(inputs), norm);
   return with_batch_cut(reshape(astype(std::move(result), dtype), shape), batch_cut);
@@ -130,7 +130,8 @@ void list_functions(FunctionList& list) {
             "layer_norm(x, 7, v, y[0])"},
            [](Tensor x, const Shape& shape, std::optional<Tensor> weight,
               std::optional<Tensor> bias, double eps) {
-             return layer_norm(std::move(x), shape, std::move(weight), std::move(bias), {eps});
+             return layer_norm(std::move(x), shape, or_absent(std::move(weight)),
+                               or_absent(std::move(bias)), {eps});
            });
   list.add(
       "rms_norm(x, normalized_shape, weight=None, eps=None)",
@@ -138,7 +139,7 @@ void list_functions(FunctionList& list) {
       "epsilon.",
       {"rms_norm(t, [4, 5], eps=0.1)", "rms_norm(x, 7, v)"},
       [](Tensor x, const Shape& shape, std::optional<Tensor> weight, std::optional<double> eps) {
-        return rms_norm(std::move(x), shape, std::move(weight), {eps});
+        return rms_norm(std::move(x), shape, or_absent(std::move(weight)), {eps});
       });
 }
 
@@ -146,14 +147,14 @@ const Family family{"Normalisation", list_functions};
 
 }  // namespace
 
-Tensor layer_norm(Tensor x, const Shape& normalized_shape, std::optional<Tensor> weight,
-                  std::optional<Tensor> bias, const LayerNormOptions& options) {
+Tensor layer_norm(Tensor x, const Shape& normalized_shape, Tensor weight, Tensor bias,
+                  const LayerNormOptions& options) {
   const Call call("layer_norm", x, normalized_shape, weight, bias, options.eps);
   return call.returns(normalise_rows("layer_norm", std::move(x), normalized_shape,
                                      {std::move(weight), std::move(bias)}, {true, options.eps}));
 }
 
-Tensor rms_norm(Tensor x, const Shape& normalized_shape, std::optional<Tensor> weight,
+Tensor rms_norm(Tensor x, const Shape& normalized_shape, Tensor weight,
                 const RmsNormOptions& options) {
   const Call call("rms_norm", x, normalized_shape, weight, options.eps);
   const double eps =

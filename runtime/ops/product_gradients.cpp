@@ -43,7 +43,7 @@ Tensor left_gradient(const Backward& step) {
   const std::size_t ndim = step.shape(0).size();
   if (b.ndim() == 1) return (ndim == 1 ? g : expand_dims(g, {-1})) * std::move(b);
   if (ndim == 1) {
-    return squeeze(matmul(std::move(b), expand_dims(std::move(g), {-1})), {std::vector<Index>{-1}});
+    return squeeze(matmul(std::move(b), expand_dims(std::move(g), {-1})), {.axis = -1});
   }
   if (ndim == 2 && b.ndim() > 2) return contract_all_but(-2, std::move(g), std::move(b));
   return product_for(step, 0, std::move(g), matrix_transpose(std::move(b)));

@@ -77,7 +77,7 @@ Tensor product_before(Tensor x, Index axis) {
                     length);
 }
 
-Tensor reversed(Tensor x, Index axis) { return flip(std::move(x), {std::vector{axis}}); }
+Tensor reversed(Tensor x, Index axis) { return flip(std::move(x), {axis}); }
 
 /// The product of the other elements, with no division, so that zeros are no special case.
 void prod_gradient(Backward& step) {

@@ -235,10 +235,6 @@ Tensor log_softmax(Tensor x, const SoftmaxOptions& options) {
 
 namespace {
 
-using AxisArgument = std::optional<std::vector<Index>>;
-
-Axes axes_in(const AxisArgument& axis) { return axis ? Axes(*axis) : Axes(); }
-
 /// Adds a function of `x`, `axis` and `parameters`, with examples on `argument`.
 template <class Body>
 void add_along(FunctionList& list, std::string_view name, std::string_view parameters,
@@ -251,18 +247,18 @@ void add_along(FunctionList& list, std::string_view name, std::string_view param
 
 void list_reductions(FunctionList& list) {
   const auto typed = [](auto* function) {
-    return [function](Tensor x, const AxisArgument& axis, std::optional<DType> dtype, bool keep) {
-      return function(std::move(x), {axes_in(axis), keep, dtype});
+    return [function](Tensor x, const Axes& axis, std::optional<DType> dtype, bool keep) {
+      return function(std::move(x), {axis, keep, dtype});
     };
   };
   const auto plain = [](auto* function) {
-    return [function](Tensor x, const AxisArgument& axis, bool keep) {
-      return function(std::move(x), {axes_in(axis), keep});
+    return [function](Tensor x, const Axes& axis, bool keep) {
+      return function(std::move(x), {axis, keep});
     };
   };
   const auto corrected = [](auto* function) {
-    return [function](Tensor x, const AxisArgument& axis, double correction, bool keep) {
-      return function(std::move(x), {axes_in(axis), correction, keep});
+    return [function](Tensor x, const Axes& axis, double correction, bool keep) {
+      return function(std::move(x), {axis, correction, keep});
     };
   };
   const auto positional = [](auto* function) {

@@ -190,18 +190,19 @@ Tensor expand_dims(Tensor x, AxisOptions options) {
 }
 
 Tensor squeeze(Tensor x, const AxesOptions& options) {
-  const Call call("squeeze", x, options.axis);
+  const auto& listed = options.axis.listed();
+  const Call call("squeeze", x, listed);
   require_elements("squeeze", x);
   Shape shape = x.shape();
   constexpr Index dropped = -1;
-  if (options.axis) {
-    for (const std::size_t axis : distinct_axes("squeeze", *options.axis, shape.size())) {
+  if (listed) {
+    for (const std::size_t axis : distinct_axes("squeeze", *listed, shape.size())) {
       if (std::exchange(shape[axis], dropped) != 1) {
         refuse("squeeze: axis {} of shape {} is not of length 1", axis, to_string(x.shape()));
       }
     }
   }
-  std::erase(shape, options.axis ? dropped : 1);
+  std::erase(shape, listed ? dropped : 1);
   return call.returns(reshape(std::move(x), shape));
 }
 

@@ -127,7 +127,7 @@ void list_functions(FunctionList& list) {
            {"searchsorted(sort(v), x)", R"(searchsorted(v, v, side="right", sorter=argsort(v)))"},
            [](Tensor sorted, Tensor values, std::string side, std::optional<Tensor> sorter) {
              return searchsorted(std::move(sorted), std::move(values),
-                                 {std::move(side), std::move(sorter)});
+                                 {std::move(side), or_absent(std::move(sorter))});
            });
 }
 
@@ -153,12 +153,12 @@ Tensor searchsorted(Tensor sorted, Tensor values, SearchOptions options) {
   if (options.side != "left" && options.side != "right") {
     refuse(R"(searchsorted: side must be "left" or "right", not "{}")", options.side);
   }
-  if (options.sorter) {
-    if (options.sorter->shape() != sorted.shape()) {
+  if (options.sorter.has_value()) {
+    if (options.sorter.shape() != sorted.shape()) {
       refuse("searchsorted: the sorter's shape {} is not the vector's, {}",
-             to_string(options.sorter->shape()), to_string(sorted.shape()));
+             to_string(options.sorter.shape()), to_string(sorted.shape()));
     }
-    sorted = take(std::move(sorted), std::move(*options.sorter));
+    sorted = take(std::move(sorted), std::move(options.sorter));
   }
   const DType dtype = promote(sorted.dtype(), values.dtype());
   Step step{&search_op,

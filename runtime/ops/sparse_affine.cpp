@@ -189,8 +189,7 @@ void check_operands(const Tensor& indices, const Tensor& weight, const Tensor& b
 }  // namespace
 
 Tensor sparse_affine(Tensor indices, Tensor weight, Tensor bias) {
-  const Call call("sparse_affine", indices, weight,
-                  bias.has_value() ? std::optional(bias) : std::nullopt);
+  const Call call("sparse_affine", indices, weight, bias);
   check_operands(indices, weight, bias);
   TypeMeeting meeting("sparse_affine");
   meeting.with(weight.dtype());

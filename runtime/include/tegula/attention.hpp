@@ -18,8 +18,8 @@ struct LayerNormOptions {
 
 /// `(x - mean) / sqrt(variance + eps) * weight + bias` over the last axes of `x`, whose shape is
 /// `normalized_shape`. That is also the shape of `weight` and `bias`, where they are given.
-Tensor layer_norm(Tensor x, const Shape& normalized_shape, std::optional<Tensor> weight = {},
-                  std::optional<Tensor> bias = {}, const LayerNormOptions& options = {});
+Tensor layer_norm(Tensor x, const Shape& normalized_shape, Tensor weight = {}, Tensor bias = {},
+                  const LayerNormOptions& options = {});
 
 struct RmsNormOptions {
   /// Added to the mean square. By default the machine epsilon of float64 for that type, and of
@@ -28,13 +28,13 @@ struct RmsNormOptions {
 };
 
 /// `x / sqrt(mean(x²) + eps) * weight` over the last axes of `x`, as for `layer_norm`.
-Tensor rms_norm(Tensor x, const Shape& normalized_shape, std::optional<Tensor> weight = {},
+Tensor rms_norm(Tensor x, const Shape& normalized_shape, Tensor weight = {},
                 const RmsNormOptions& options = {});
 
 struct AttentionOptions {
   /// Broadcasts to the scores (…, queries, keys). Booleans are true where a query may see a key;
   /// floats are added to the scores.
-  std::optional<Tensor> attn_mask{};
+  Tensor attn_mask{};
   /// The share of the weights that is dropped. Above 0 it needs `dropout_key`.
   double dropout_p{0};
   /// Query i sees the keys 0 … i alone, within what the mask allows.
@@ -42,7 +42,7 @@ struct AttentionOptions {
   /// Multiplies the scores. By default 1 / sqrt(width).
   std::optional<double> scale{};
   /// The key that `dropout` gets.
-  std::optional<Tensor> dropout_key{};
+  Tensor dropout_key{};
 };
 
 /// `softmax(query @ key.mT * scale + mask) @ value` for `query` (…, queries, width), `key`

@@ -9,6 +9,7 @@
 
 namespace tegula::nn {
 
+/// Whether dropout drops, and batch norm takes the batch's statistics.
 enum class Mode : std::uint8_t { training, inference };
 
 struct GraphOptions {

@@ -7,7 +7,6 @@
 // Convolution, pooling and batch norm, with PyTorch's layouts and results. An input is
 // (batch, channels, length) or (batch, channels, height, width); convolution and pooling also take
 // one without the batch axis. A result keeps its input's cuts along the batch axis.
-// An argument that may be absent is left out as `Tensor()`.
 
 namespace tegula {
 
@@ -52,6 +51,7 @@ struct AvgPoolOptions {
   bool count_include_pad{true};
 };
 
+/// The mean of each window.
 Tensor avg_pool1d(Tensor x, const std::vector<Index>& kernel_size,
                   const AvgPoolOptions& options = {});
 Tensor avg_pool2d(Tensor x, const std::vector<Index>& kernel_size,

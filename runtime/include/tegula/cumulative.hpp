@@ -18,9 +18,9 @@ Tensor cumulative_prod(Tensor x, const CumulativeOptions& options = {});
 
 struct DiffOptions {
   Index axis{-1};
-  Index n{1};                       ///< How many times.
-  std::optional<Tensor> prepend{};  ///< Joined to `x` first. One with no axes is stretched.
-  std::optional<Tensor> append{};
+  Index n{1};        ///< How many times.
+  Tensor prepend{};  ///< Joined to `x` first. One with no axes is stretched.
+  Tensor append{};
 };
 
 /// Each element less the one before it; for truth values, whether they differ.

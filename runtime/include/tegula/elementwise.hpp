@@ -79,6 +79,7 @@ Tensor hypot(Operand x1, Operand x2);
 Tensor logaddexp(Operand x1, Operand x2);
 Tensor copysign(Operand x1, Operand x2);
 Tensor nextafter(Operand x1, Operand x2);
+Tensor erf(Tensor x);
 Tensor sigmoid(Tensor x);
 /// The exact form, x Φ(x).
 Tensor gelu(Tensor x);

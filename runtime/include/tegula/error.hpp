@@ -11,17 +11,16 @@ namespace tegula {
 /// Every error that Tegula reports.
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message, std::uint32_t origin = 0);
+  Error(ErrorKind kind, const std::string& message);
 
   ErrorKind kind() const { return kind_; }
-  /// Which call of a job made the value that failed; 0 outside jobs.
-  std::uint32_t origin() const { return origin_; }
   /// The status with which a program ends on this error.
   int exit_status() const;
 
  private:
+  friend struct ErrorAccess;
   ErrorKind kind_;
-  std::uint32_t origin_;
+  std::uint32_t origin_ = 0;
 };
 
 }  // namespace tegula

@@ -91,6 +91,7 @@ class Executable {
   /// The names of the variables that a run updates.
   const std::vector<std::string>& updates() const;
   const std::vector<Variable>& variables() const;
+  /// Throws if it has none of that name.
   const Variable& variable(const std::string& name) const;
 
   ExecutableOptions options() const;
@@ -139,7 +140,7 @@ Executable compile(const std::vector<Port>& feeds,
 /// Compiles the text of a job.
 Executable compile_job(const std::string& text, const CompileOptions& options = {});
 
-/// Loads a package, or compiles a job's file.
+/// Loads a Tegula package, an ONNX file or a Core ML package, or compiles a job's file.
 Executable load_executable(const std::string& path, const CompileOptions& options = {});
 
 // For a function that is being compiled.

@@ -41,7 +41,9 @@ struct TriangularOptions {
 /// The `y` with `x1·y == x2`, where `x2` is a vector if it has one axis. It is an error if `x1` is
 /// singular.
 Tensor solve(Tensor x1, Tensor x2);
+/// The same for a triangular `x1`.
 Tensor solve_triangular(Tensor x1, Tensor x2, TriangularOptions options = {});
+/// It is an error if `x` is singular.
 Tensor inv(Tensor x);
 
 /// Overflows or underflows only if the determinant itself does. A singular matrix gives 0.
@@ -52,6 +54,7 @@ struct SlogdetResult {
   Tensor logabsdet;  ///< The logarithm of the determinant's absolute value.
 };
 
+/// The determinant in a form that cannot overflow.
 SlogdetResult slogdet(Tensor x);
 
 struct TraceOptions {
@@ -97,6 +100,7 @@ struct MatrixNormOptions {
   NormOrder ord{"fro"};  ///< Or "nuc", ±1, ±2 or ±infinity.
 };
 
+/// The norm of each matrix.
 Tensor matrix_norm(Tensor x, const MatrixNormOptions& options = {});
 
 struct NormOptions {
@@ -109,15 +113,15 @@ struct NormOptions {
 /// `axis` the 2-norm of all elements.
 Tensor norm(Tensor x, const NormOptions& options = {});
 
-struct RankOptions {
+struct CutoffOptions {
   /// Singular values up to this share of the largest count as zero. By default max(m, n) · ε.
   std::optional<double> rtol{};
 };
 
 /// In int64. A NaN or an infinity in `x` is an error.
-Tensor matrix_rank(Tensor x, RankOptions options = {});
+Tensor matrix_rank(Tensor x, CutoffOptions options = {});
 /// The Moore-Penrose pseudo-inverse.
-Tensor pinv(Tensor x, RankOptions options = {});
+Tensor pinv(Tensor x, CutoffOptions options = {});
 
 struct LowRankOptions {
   std::optional<std::uint64_t> seed{};  ///< By default the next of the session's counter.

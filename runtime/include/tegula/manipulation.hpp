@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include <tegula/axes.hpp>
 #include <tegula/tensor.hpp>
 
 // A negative axis counts from the end.
@@ -23,7 +24,7 @@ struct AxisOptions {
 Tensor expand_dims(Tensor x, AxisOptions options = {});
 
 struct AxesOptions {
-  std::optional<std::vector<Index>> axis{};  ///< By default every axis that applies.
+  Axes axis{};  ///< By default every axis that applies.
 };
 
 /// Removes axes of length 1.

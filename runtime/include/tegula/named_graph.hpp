@@ -75,6 +75,7 @@ class NamedGraph {
   double forward();
   /// Adds the gradients of the last `forward`'s loss to those gathered so far. Does not wait.
   void backward();
+  /// Makes the gathered gradients zero.
   void zero_grads();
   /// Starts "forward", "backward", "zero_grads" or one of the builder's functions.
   void execute(const std::string& function);
@@ -97,6 +98,7 @@ class NamedGraph {
   void set_input(const std::string& name, Tensor value);
   void set_weight(const std::string& name, Tensor value);
 
+  /// See `current_device`.
   std::string device() const { return current_device(); }
   /// Waits for all work so far, and throws an error that nobody waited for.
   void synchronize() const;

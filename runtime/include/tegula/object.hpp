@@ -49,6 +49,7 @@ struct ObjectCodec {
   }
 };
 
+/// A tensor that holds a copy of `value`.
 template <class T>
 Tensor from_object(const T& value) {
   return from_bytes(ObjectCodec<T>::encode(value), {}, DType::object);

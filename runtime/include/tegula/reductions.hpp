@@ -1,31 +1,16 @@
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include <tegula/axes.hpp>
 #include <tegula/tensor.hpp>
 
 // Result types, NaN and empty axes are as in NumPy 2. Floats of every width are added pairwise in
 // float64, in an order that depends on the shape and the tiles alone.
 
 namespace tegula {
-
-/// One axis, several as `{0, 2}`, or by default all. A negative axis counts from the end.
-class Axes {
- public:
-  Axes() = default;
-  Axes(Index axis) : listed_(std::in_place, 1, axis) {}
-  Axes(std::initializer_list<Index> axes) : listed_(axes) {}
-  Axes(std::vector<Index> axes) : listed_(std::move(axes)) {}
-
-  /// Nothing if it stands for all.
-  const std::optional<std::vector<Index>>& listed() const { return listed_; }
-
- private:
-  std::optional<std::vector<Index>> listed_;
-};
 
 struct ReduceOptions {
   Axes axis{};
@@ -42,8 +27,10 @@ Tensor mean(Tensor x, const ReduceOptions& options = {});
 /// A NaN comes through. An empty axis is refused.
 Tensor max(Tensor x, const ReduceOptions& options = {});
 Tensor min(Tensor x, const ReduceOptions& options = {});
+/// In bool. `all` of nothing is true, and `any` of nothing false.
 Tensor all(Tensor x, const ReduceOptions& options = {});
 Tensor any(Tensor x, const ReduceOptions& options = {});
+/// In int64. A NaN counts.
 Tensor count_nonzero(Tensor x, const ReduceOptions& options = {});
 
 struct VarianceOptions {
@@ -52,8 +39,9 @@ struct VarianceOptions {
   bool keepdims{};
 };
 
+/// The mean squared distance from the mean, which keeps its digits far from zero.
 Tensor var(Tensor x, const VarianceOptions& options = {});
-/// Call it as `tegula::std`.
+/// The root of `var`. Call it as `tegula::std`.
 Tensor std(Tensor x, const VarianceOptions& options = {});
 
 struct PositionOptions {

@@ -27,6 +27,7 @@ class Scalar {
   /// Its type when it stands alone: bool, int64, float64, or uint64 past the range of int64.
   DType dtype() const;
 
+  /// Converted as `static_cast` does.
   template <class T>
   T as() const {
     return std::visit([](auto value) { return static_cast<T>(value); }, value_);

@@ -24,6 +24,7 @@ class Schedule {
   std::function<double(Index)> factor_;
 };
 
+/// The same factor at every step.
 Schedule constant_schedule(double factor = 1);
 /// Multiplies by `gamma` after each `step_size` steps.
 Schedule step_schedule(Index step_size, double gamma = 0.1);
@@ -34,6 +35,7 @@ struct RampOptions {
   double start_factor{1};  ///< At step 0.
   double end_factor{0};    ///< From step `steps` on.
 };
+/// A straight line over `steps` steps.
 Schedule linear_schedule(Index steps, RampOptions options = {});
 /// Half a period of a cosine.
 Schedule cosine_schedule(Index steps, RampOptions options = {});

@@ -61,6 +61,7 @@ class Session {
   /// Calls `finish`, and prints an error that it cannot throw.
   ~Session();
 
+  /// This process's rank, and how many there are.
   int rank() const;
   int ranks() const;
 

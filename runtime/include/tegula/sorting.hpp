@@ -19,8 +19,8 @@ Tensor sort(Tensor x, SortOptions options = {});
 Tensor argsort(Tensor x, SortOptions options = {});
 
 struct SearchOptions {
-  std::string side{"left"};        ///< "right" goes past equal elements.
-  std::optional<Tensor> sorter{};  ///< Positions that sort the vector, if it is not sorted.
+  std::string side{"left"};  ///< "right" goes past equal elements.
+  Tensor sorter{};           ///< Positions that sort the vector, if it is not sorted.
 };
 
 /// For each of `values`, the int64 position at which it would enter the ascending vector `sorted`.

@@ -4,6 +4,7 @@
 
 #include <tegula/activations.hpp>
 #include <tegula/attention.hpp>
+#include <tegula/axes.hpp>
 #include <tegula/checkpoint.hpp>
 #include <tegula/command_buffer.hpp>
 #include <tegula/context.hpp>

@@ -14,9 +14,11 @@
 
 namespace tegula {
 
+namespace detail {
 struct History;
 struct Node;
 class Outcome;
+}  // namespace detail
 
 /// A result that is on its way to the host.
 template <class T>
@@ -28,13 +30,16 @@ class Future;
 /// never keeps a value in memory for the rest of its statement.
 class Tensor {
  public:
-  /// Holds no value; any use but assignment is an error.
+  /// Holds no value. It stands for an argument that is left out, such as a bias; any other use but
+  /// assignment is an error.
   Tensor() = default;
 
+  /// Shapes and types are known at once: asking for them never waits.
   const Shape& shape() const;
   /// The length of one axis; a negative axis counts from the end.
   Index shape(Index axis) const;
   Index ndim() const;
+  /// The number of elements.
   Index size() const;
   DType dtype() const;
   /// The shape of a whole tile. The last tile along an axis may be shorter.
@@ -73,11 +78,11 @@ class Tensor {
   void require_dtype(DType wanted) const;
   void require_one_element() const;
   /// `destination` must have room for every element.
-  std::shared_ptr<Outcome> start_read(std::shared_ptr<void> destination) const;
+  std::shared_ptr<detail::Outcome> start_read(std::shared_ptr<void> destination) const;
 
-  std::shared_ptr<Node> node_;
+  std::shared_ptr<detail::Node> node_;
   /// How it came from tracked values, if it did.
-  std::shared_ptr<const History> history_;
+  std::shared_ptr<const detail::History> history_;
 };
 
 namespace detail {
@@ -88,9 +93,6 @@ void wait_for(Outcome& outcome);
 template <class T>
 class Future {
  public:
-  Future(std::shared_ptr<Outcome> outcome, std::function<T()> take)
-      : outcome_(std::move(outcome)), take_(std::move(take)) {}
-
   /// Whether `get` would return, or throw, without waiting.
   bool ready() const { return detail::is_ready(*outcome_); }
   /// Waits, and hands the result over: call it once. Throws the error that the value met.
@@ -100,7 +102,11 @@ class Future {
   }
 
  private:
-  std::shared_ptr<Outcome> outcome_;
+  friend class Tensor;
+  Future(std::shared_ptr<detail::Outcome> outcome, std::function<T()> take)
+      : outcome_(std::move(outcome)), take_(std::move(take)) {}
+
+  std::shared_ptr<detail::Outcome> outcome_;
   std::function<T()> take_;
 };
 
@@ -141,6 +147,7 @@ class Operand {
   template <class T>
   requires std::is_arithmetic_v<T> Operand(T number) : Operand(Scalar(number)) {}
 
+  /// If so, `number` gives it and `tensor` has no value.
   bool is_number() const { return is_number_; }
   Scalar number() const { return number_; }
   const Tensor& tensor() const { return tensor_; }

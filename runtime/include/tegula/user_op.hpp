@@ -12,6 +12,7 @@
 
 namespace tegula {
 
+/// What is known of a tensor before it is computed.
 struct TensorType {
   Shape shape;
   DType dtype;
@@ -44,6 +45,7 @@ class OpCall {
   std::span<Element> result() {
     return elements<Element>(output);
   }
+  /// The operand, or the result, must be an object that is made from a `T`.
   template <class T>
   T input_object(std::size_t index) const {
     require(inputs.at(index), DType::object);

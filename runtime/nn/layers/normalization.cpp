@@ -21,8 +21,8 @@ LayerNorm::LayerNorm(const Lengths& shape, LayerNormLayerOptions options)
 }
 
 Tensor LayerNorm::process(Tensor x) const {
-  std::optional<Tensor> scale = if_present(read(weight));
-  return layer_norm(std::move(x), shape_, std::move(scale), if_present(read(bias)), {eps_});
+  Tensor scale = read(weight);
+  return layer_norm(std::move(x), shape_, std::move(scale), read(bias), {eps_});
 }
 
 RMSNorm::RMSNorm(const Lengths& shape, RMSNormLayerOptions options)
@@ -31,7 +31,7 @@ RMSNorm::RMSNorm(const Lengths& shape, RMSNormLayerOptions options)
 }
 
 Tensor RMSNorm::process(Tensor x) const {
-  return rms_norm(std::move(x), shape_, if_present(read(weight)), {eps_});
+  return rms_norm(std::move(x), shape_, read(weight), {eps_});
 }
 
 }  // namespace tegula::nn

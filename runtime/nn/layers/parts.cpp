@@ -41,10 +41,6 @@ Tensor part_of(Tensor x, Index axis, Index index, Index length) {
   return slice(std::move(x), slices);
 }
 
-std::optional<Tensor> if_present(Tensor x) {
-  return x.has_value() ? std::optional(std::move(x)) : std::nullopt;
-}
-
 Index at_least(std::string_view layer, std::string_view what, Index value, Index least) {
   if (value < least) refuse("{}: {} must be at least {}, not {}", layer, what, least, value);
   return value;

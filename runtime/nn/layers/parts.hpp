@@ -21,7 +21,6 @@ void draw_affine(WeightedLayer& layer, const Shape& weight, Index fan_in, Index 
 Tensor affine(Tensor x, Tensor weight, Tensor bias);
 /// The `index`th run of `length` elements along an axis.
 Tensor part_of(Tensor x, Index axis, Index index, Index length);
-std::optional<Tensor> if_present(Tensor x);
 
 /// These refuse in the layer's name, and the first three give their argument back.
 Index at_least(std::string_view layer, std::string_view what, Index value, Index least = 1);

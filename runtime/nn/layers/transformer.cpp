@@ -51,11 +51,11 @@ Tensor as_addend(Tensor mask, DType dtype) {
 }
 
 /// The op's one mask, for the heads of `queries` and so many keys.
-std::optional<Tensor> joint_mask(const AttentionMasks& masks, const Tensor& queries, Index keys) {
+Tensor joint_mask(const AttentionMasks& masks, const Tensor& queries, Index keys) {
   const Index batch = queries.shape(0);
   const Index heads = queries.shape(1);
   const Index length = queries.shape(2);
-  std::optional<Tensor> joint;
+  Tensor joint;
   if (Tensor mask = masks.attention; mask.has_value()) {
     require_mask("attention", mask, {length, keys}, {batch * heads, length, keys});
     if (mask.ndim() == 3) mask = reshape(std::move(mask), {batch, heads, length, keys});
@@ -64,7 +64,7 @@ std::optional<Tensor> joint_mask(const AttentionMasks& masks, const Tensor& quer
   if (Tensor mask = masks.key_padding; mask.has_value()) {
     require_mask("key padding", mask, {batch, keys}, batch == 1 ? Shape{keys} : Shape{batch, keys});
     mask = as_addend(reshape(std::move(mask), {batch, 1, 1, keys}), queries.dtype());
-    joint = joint ? std::move(*joint) + std::move(mask) : std::move(mask);
+    joint = joint.has_value() ? std::move(joint) + std::move(mask) : std::move(mask);
   }
   return joint;
 }

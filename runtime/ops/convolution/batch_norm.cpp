@@ -95,8 +95,6 @@ Tensor updated(Tensor running, const Tensor& batch, double factor, double moment
 
 using Optional = std::optional<Tensor>;
 
-Tensor or_absent(Optional x) { return std::move(x).value_or(Tensor()); }
-
 void list_functions(FunctionList& list) {
   list.add(
       "batch_norm(x, running_mean, running_var, weight=None, bias=None, eps=1e-5)",
@@ -131,8 +129,7 @@ const Family family{"Batch norm", list_functions};
 Tensor batch_norm(Tensor x, Tensor running_mean, Tensor running_var, Tensor weight, Tensor bias,
                   BatchNormOptions options) {
   constexpr std::string_view name = "batch_norm";
-  const Call call(name, x, if_present(running_mean), if_present(running_var), if_present(weight),
-                  if_present(bias), options.eps);
+  const Call call(name, x, running_mean, running_var, weight, bias, options.eps);
   Normalization norm(name, std::move(x), std::move(weight), std::move(bias), options.eps);
   norm.set_running(std::move(running_mean), std::move(running_var));
   if (!norm.mean.has_value()) norm.take_batch_statistics();
@@ -143,8 +140,7 @@ BatchNormResult batch_norm_training(Tensor x, Tensor running_mean, Tensor runnin
                                     Tensor weight, Tensor bias, BatchNormOptions options) {
   constexpr std::string_view name = "batch_norm_training";
   const auto [momentum, eps] = options;
-  const Call call(name, x, if_present(running_mean), if_present(running_var), if_present(weight),
-                  if_present(bias), momentum, eps);
+  const Call call(name, x, running_mean, running_var, weight, bias, momentum, eps);
   if (!(momentum >= 0 && momentum <= 1)) {
     refuse("{}: momentum must be from 0 to 1, not {}", name, momentum);
   }

@@ -28,8 +28,7 @@ Shape working_tile(const Grid& weight) {
 /// all three, so this step is also its own derivative, of any order.
 Tensor missing_factor(Factors factors, Tensor bias, const ConvolutionAttributes& how, Grid grid) {
   auto& [x, weight, y] = factors;
-  const Call call("convolution_factor", if_present(x), if_present(weight), if_present(y),
-                  if_present(bias), packed(how));
+  const Call call("convolution_factor", x, weight, y, bias, packed(how));
   if (how.result == ConvolutionRole::weight) {
     grid = {grid.shape(), working_tile(grid)};
     y = cut_like(std::move(y), grid_of(x), 1);
@@ -91,8 +90,8 @@ void check_channels(std::string_view name, Index axes, const Tensor& x, const Te
 
 Tensor convolve(std::string_view name, Index axes, Tensor x, Tensor weight, Tensor bias,
                 const ConvolutionOptions& options) {
-  const Call call(name, x, weight, if_present(bias), options.stride, options.padding,
-                  options.dilation, options.groups);
+  const Call call(name, x, weight, bias, options.stride, options.padding, options.dilation,
+                  options.groups);
   require_spatial_axes(name, x, axes);
   TypeMeeting types(name);
   types.with(x.dtype()).with(weight.dtype());
@@ -116,14 +115,14 @@ Tensor convolve(std::string_view name, Index axes, Tensor x, Tensor weight, Tens
   if (bias.has_value()) bias = astype(std::move(bias), wide);
   Tensor y = missing_factor({std::move(x), astype(std::move(weight), wide), Tensor()},
                             std::move(bias), how, std::move(grid));
-  if (!is_batch) y = squeeze(std::move(y), {std::vector<Index>{0}});
+  if (!is_batch) y = squeeze(std::move(y), {.axis = 0});
   return call.returns(astype(std::move(y), dtype));
 }
 
 template <auto Convolve>
 Tensor convolve_in_job(Tensor x, Tensor weight, std::optional<Tensor> bias, Shape stride,
                        Shape padding, Shape dilation, Index groups) {
-  return Convolve(std::move(x), std::move(weight), std::move(bias).value_or(Tensor()),
+  return Convolve(std::move(x), std::move(weight), or_absent(std::move(bias)),
                   {std::move(stride), std::move(padding), std::move(dilation), groups});
 }
 

@@ -67,8 +67,8 @@ const Op pool_op{"pool", OpKind::compute, tile_pool, count_reads};
 
 /// `guide` is the second operand of those ways of pooling that have one.
 Tensor pool(Tensor x, Tensor guide, const PoolAttributes& attributes, Grid grid) {
-  const Call call(attributes.how == Pooling::max ? "window_maxima" : "window_sums", x,
-                  if_present(guide), packed(attributes));
+  const Call call(attributes.how == Pooling::max ? "window_maxima" : "window_sums", x, guide,
+                  packed(attributes));
   const DType dtype = attributes.how == Pooling::choose ? DType::int32 : x.dtype();
   std::vector<Tensor> operands;
   operands.push_back(cut_like(std::move(x), grid, 2));
@@ -147,7 +147,7 @@ Tensor pool_windows(Tensor x, WindowArguments window, Pooling how, bool counts_p
   Grid grid = slid_grid(grid_of(x), shape, grid_of(x).tile()[1]);
   Tensor y = pool(astype(std::move(x), wide), {}, {how, slides}, std::move(grid));
   if (how == Pooling::sum) y = averages(std::move(y), input, slides, counts_padding);
-  if (!is_batch) y = squeeze(std::move(y), {std::vector<Index>{0}});
+  if (!is_batch) y = squeeze(std::move(y), {.axis = 0});
   return astype(std::move(y), dtype);
 }
 

@@ -50,11 +50,6 @@ Grid slid_grid(const Grid& input, const Shape& shape, Index channels);
 /// `x`, cut along its first `axes` axes as `grid` is.
 Tensor cut_like(Tensor x, const Grid& grid, std::size_t axes);
 
-/// An absent tensor as `Call` records it.
-inline std::optional<Tensor> if_present(const Tensor& x) {
-  return x.has_value() ? std::optional(x) : std::nullopt;
-}
-
 /// The same tiles with four axes.
 Grid as_images(const Grid& grid);
 

@@ -46,7 +46,7 @@ Tensor cross(Tensor x1, Tensor x2, CrossOptions options) {
   x1 = moveaxis(std::move(x1), {options.axis}, {-1});
   x2 = moveaxis(std::move(x2), {options.axis}, {-1});
   broadcast_shapes("cross", x1.shape(), x2.shape());
-  const auto next = [](Tensor x) { return roll(std::move(x), {-1}, {{{-1}}}); };
+  const auto next = [](Tensor x) { return roll(std::move(x), {-1}, {.axis = -1}); };
   return call.returns(moveaxis(next(x1 * next(x2) - next(x1) * x2), {-1}, {options.axis}));
 }
 

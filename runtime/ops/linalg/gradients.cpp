@@ -34,7 +34,7 @@ void give_for_system(Backward& step, const std::function<Tensor(Tensor, Tensor)>
   };
   const Tensor sides = adjoint(transposed(step.tensor(0)), as_matrix(step.gradient()));
   if (step.wants(0)) step.give(0, read_part(matmul(-sides, transposed(as_matrix(step.result())))));
-  if (step.wants(1)) step.give(1, is_vector ? squeeze(sides, {{{-1}}}) : sides);
+  if (step.wants(1)) step.give(1, is_vector ? squeeze(sides, {.axis = -1}) : sides);
 }
 
 void solve_gradient(Backward& step) { give_for_system(step, solve, std::identity()); }

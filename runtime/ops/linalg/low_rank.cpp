@@ -17,7 +17,7 @@ namespace tegula {
 namespace {
 
 /// The share of the largest singular value up to which the others count as zero.
-double tolerance_for(std::string_view op, const Tensor& x, RankOptions options) {
+double tolerance_for(std::string_view op, const Tensor& x, CutoffOptions options) {
   require_matrices(op, x);
   if (options.rtol && !(*options.rtol >= 0)) {
     refuse("{}: rtol must be at least 0, not {}", op, *options.rtol);
@@ -42,7 +42,7 @@ const Gradient rank_rule = constant_function("matrix_rank");
 
 }  // namespace
 
-Tensor matrix_rank(Tensor x, RankOptions options) {
+Tensor matrix_rank(Tensor x, CutoffOptions options) {
   const Call call("matrix_rank", x, options.rtol);
   const double tolerance = tolerance_for("matrix_rank", x, options);
   Tensor values = svdvals(std::move(x));
@@ -51,7 +51,7 @@ Tensor matrix_rank(Tensor x, RankOptions options) {
   return call.returns(count_nonzero(~are_negligible(values, tolerance), {.axis = -1}));
 }
 
-Tensor pinv(Tensor x, RankOptions options) {
+Tensor pinv(Tensor x, CutoffOptions options) {
   const Call call("pinv", x, options.rtol);
   const double tolerance = tolerance_for("pinv", x, options);
   SvdResult parts = svd(std::move(x), {.full_matrices = false});

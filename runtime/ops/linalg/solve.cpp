@@ -74,7 +74,7 @@ Tensor solve_with(const Solver& solver, Tensor a, Tensor b) {
   b = astype(std::move(b), dtype);
   if (b.ndim() > 1) return solve_for_matrices(solver, std::move(a), std::move(b));
   Tensor x = solve_for_matrices(solver, std::move(a), expand_dims(std::move(b), {-1}));
-  return squeeze(std::move(x), {{{-1}}});
+  return squeeze(std::move(x), {.axis = -1});
 }
 
 Tensor solve_by_lu(const Op& op, const Op& batch_op, Tensor matrix, Tensor sides) {

@@ -12,10 +12,6 @@ static NormOrder convert(const Dynamic& value, ArgumentName name, As<NormOrder> 
 
 namespace {
 
-using AxisList = std::optional<std::vector<Index>>;
-
-Axes axes_from(AxisList listed) { return listed ? Axes(std::move(*listed)) : Axes(); }
-
 void list_factorisations(FunctionList& list) {
   list.add("cholesky(x, upper=False)", "The triangular factor of a positive definite matrix.",
            {"cholesky(x @ x.T + eye(5))", "cholesky(y.T @ y + eye(7), upper=True)",
@@ -59,8 +55,8 @@ void list_norms(FunctionList& list) {
            {"vector_norm(x)", "vector_norm(x - y, axis=0, ord=3)", "vector_norm(v, ord=1)",
             "vector_norm(t, axis=(0, 2), keepdims=True, ord=-0.5)", "vector_norm(x, ord=inf)",
             "vector_norm(k, ord=0)"},
-           [](Tensor x, AxisList axis, bool keepdims, double ord) {
-             return vector_norm(std::move(x), {axes_from(std::move(axis)), keepdims, ord});
+           [](Tensor x, Axes axis, bool keepdims, double ord) {
+             return vector_norm(std::move(x), {std::move(axis), keepdims, ord});
            });
   list.add("matrix_norm(x, keepdims=False, ord=\"fro\")",
            "The norm of each matrix; `ord` may also be \"nuc\", ±1, ±2 or ±inf.",
@@ -72,8 +68,8 @@ void list_norms(FunctionList& list) {
   list.add("norm(x, ord=None, axis=None, keepdims=False)",
            "A vector norm along one axis, or a matrix norm along two, as NumPy's.",
            {"norm(t)", "norm(x, axis=1)", "norm(t, ord=inf, axis=(2, 0))"},
-           [](Tensor x, std::optional<NormOrder> ord, AxisList axis, bool keepdims) {
-             return norm(std::move(x), {std::move(ord), axes_from(std::move(axis)), keepdims});
+           [](Tensor x, std::optional<NormOrder> ord, Axes axis, bool keepdims) {
+             return norm(std::move(x), {std::move(ord), std::move(axis), keepdims});
            });
 }
 

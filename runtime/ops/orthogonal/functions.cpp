@@ -227,7 +227,7 @@ Tensor lstsq(Tensor a, Tensor b, LstsqOptions options) {
   const double cutoff = std::max(options.rcond.value_or(default_cutoff(matrix_of(a))),
                                  std::numeric_limits<double>::min());
   Tensor x = least_squares(std::move(a), std::move(b), stack, cutoff);
-  if (is_vector) x = squeeze(std::move(x), {std::vector<Index>{-1}});
+  if (is_vector) x = squeeze(std::move(x), {.axis = -1});
   return call.returns(std::move(x));
 }
 

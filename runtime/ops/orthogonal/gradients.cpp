@@ -91,7 +91,7 @@ void lstsq_backward(Backward& step) {
   const Tensor gradient = as_matrix(step.gradient());
   const Tensor b_gradient = lstsq(transposed(a), gradient, options);
   if (step.wants(1)) {
-    step.give(1, is_vector ? squeeze(b_gradient, {std::vector<Index>{-1}}) : b_gradient);
+    step.give(1, is_vector ? squeeze(b_gradient, {.axis = -1}) : b_gradient);
   }
   if (!step.wants(0)) return;
   const Tensor x = as_matrix(step.result());
