@@ -103,7 +103,7 @@ Tensor scan(std::string_view op, Tensor x, const CumulativeOptions& options, boo
     x = asarray(make_node(std::move(step), asarray(std::move(x), {working})), {dtype});
   }
   if (!options.include_initial) return call.returns(std::move(x));
-  return call.returns(extended(full({}, multiplies, {dtype}), std::move(x), std::nullopt, axis));
+  return call.returns(extended(full({}, multiplies, {dtype}), std::move(x), {}, axis));
 }
 
 void list_functions(FunctionList& list) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error_origin.hpp"
 #include "base/fail.hpp"
 #include "graph/trace.hpp"
 
@@ -174,8 +175,8 @@ Tile Tiler::run_rule(TiledValue& value, Index tile) {
   } catch (const std::exception& error) {
     const Step& step = *value.how;
     const std::string message = fmt::format("{}: {}", step.op->name, error.what());
-    failure =
-        std::make_shared<Failure>(Failure{{ErrorKind::failed, message, step.origin}, value.id});
+    failure = std::make_shared<Failure>(
+        Failure{ErrorAccess::arisen_at(step.origin, {ErrorKind::failed, message}), value.id});
   }
   fail(value.id, failure);
   throw RuleStopped{failure};
