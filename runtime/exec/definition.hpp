@@ -8,6 +8,10 @@
 
 #include "job/syntax.hpp"
 
+namespace tegula {
+class ConstantPool;
+}
+
 namespace tegula::exec {
 
 /// The only file that a compiled job may name. It is never opened: see `Definition::constants`.
@@ -30,6 +34,8 @@ struct Definition {
   /// What its `load`s give, by their `name=`.
   std::map<std::string, Tensor> constants{};
   std::vector<Variable> variables{};
+  /// What its specialisations compute from the constants alone. The first of them makes it.
+  mutable std::shared_ptr<ConstantPool> pool{};
 };
 
 Definition define_from_job(std::string_view text, std::string_view file_name,

@@ -17,6 +17,14 @@ struct TracedValue {
   bool is_milestone = false;
 };
 
+/// Where the tasks of a function run whose values are cut into shards of a batch.
+struct ShardRanks {
+  /// 0 leaves the tasks to the usual placement.
+  Index count = 0;
+  /// The rank of shard 0. The others follow in turn.
+  Rank first = 0;
+};
+
 /// The values of a function, apart from any graph. The first stand for its inputs.
 struct Trace {
   Trace() = default;
@@ -30,6 +38,7 @@ struct Trace {
   std::size_t first_constant = 0;
   std::vector<std::size_t> outputs;
   bool may_replay = true;
+  ShardRanks shards{};
 };
 
 // The tiler knows these ops by name, and they have no rules of their own.

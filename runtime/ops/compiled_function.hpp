@@ -17,12 +17,20 @@ struct ValueType {
   bool operator==(const ValueType&) const = default;
 };
 
+class ConstantPool;
+
 struct CompileSettings {
   /// Run the session's passes over it.
   bool optimise = true;
   /// Plan it once and install it on the workers, where its size and the budget allow. Otherwise its
   /// nodes are tiled anew at each run. The bits are the same.
   bool replay = true;
+  /// If there is one, what depends on constants alone is computed once, and kept there.
+  std::shared_ptr<ConstantPool> pool{};
+  /// So many of the last inputs seldom change, so their replicas stay between runs.
+  std::size_t steady_inputs = 0;
+  /// Into how many shards the batch is cut, if each is to stay on one rank.
+  Index shards = 0;
 };
 
 /// A function of tensors of fixed types, traced once. It belongs to the current session.

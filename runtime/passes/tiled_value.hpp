@@ -8,6 +8,7 @@
 
 #include "graph/submission.hpp"
 #include "graph/task_builder.hpp"
+#include "graph/trace.hpp"
 #include "passes/tile_set.hpp"
 
 namespace tegula {
@@ -47,6 +48,8 @@ struct TiledValue final : StepView {
   /// For a result of a run that was launched: all its tiles, which have no records until read.
   Tile block;
   FailurePtr failure;
+  /// For a value inside a run.
+  ShardRanks shards{};
   int demands = 0;
   int pinning_readers = 0;
   bool held = false;
