@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "exec/compilation.hpp"
 #include "exec/executable_state.hpp"
+#include "exec/variable_access.hpp"
 #include "graph/graph.hpp"
 
 namespace tegula {
@@ -28,6 +29,15 @@ std::vector<TensorType> types_of(const std::vector<Input>& inputs) {
   std::vector<TensorType> types;
   types.reserve(inputs.size());
   for (const Input& input : inputs) types.push_back(type_of(input));
+  return types;
+}
+
+std::vector<TensorType> target_types(const exec::Specialisation& made) {
+  const std::span<const ValueType> outputs = made.function.output_types();
+  std::vector<TensorType> types;
+  for (const ValueType& type : outputs.first(outputs.size() - made.updated.size())) {
+    types.push_back({type.grid.shape(), type.dtype});
+  }
   return types;
 }
 
@@ -163,18 +173,34 @@ std::vector<std::vector<TensorType>> Executable::specializations() const {
 }
 
 std::vector<TensorType> Executable::output_types(const std::vector<TensorType>& inputs) const {
-  const auto made = ExecutableAccess::state(*this).specialisation_for(inputs, {});
-  std::vector<TensorType> types;
-  for (const ValueType& type : std::span(made->function.output_types()).first(targets().size())) {
-    types.push_back({type.grid.shape(), type.dtype});
-  }
-  return types;
+  return target_types(*ExecutableAccess::state(*this).specialisation_for(inputs, {}));
+}
+
+std::vector<TensorType> Executable::specialize_for(const std::vector<Tensor>& inputs,
+                                                   const ExecutableOptions& options) const {
+  return target_types(*ExecutableAccess::state(*this).specialisation_for(inputs, options));
 }
 
 std::vector<Tensor> Executable::apply(std::vector<Tensor> inputs) const {
+  std::vector<Tensor> values;
+  values.reserve(variables().size());
+  for (const Variable& slot : variables()) values.push_back(slot.value());
+  return apply_with(std::move(inputs), std::move(values));
+}
+
+std::vector<Tensor> Executable::apply_with(std::vector<Tensor> inputs,
+                                           std::vector<Tensor> values) const {
   const exec::Definition& definition = ExecutableAccess::state(*this).definition;
   exec::require_fit(definition, types_of(inputs));
-  for (const Variable& slot : definition.variables) inputs.push_back(slot.value());
+  if (values.size() != definition.variables.size()) {
+    refuse("apply_with: {} values were given for {} variables", values.size(),
+           definition.variables.size());
+  }
+  auto value = values.begin();
+  for (const Variable& slot : definition.variables) {
+    require_variable_type("apply_with", slot.name(), {slot.shape(), slot.dtype()}, *value);
+    inputs.push_back(std::move(*value++));
+  }
   std::vector<std::size_t> updated;
   std::vector<Tensor> results = exec::call_definition(definition, std::move(inputs), updated);
   for (std::size_t i = 0; i < updated.size(); ++i) {

@@ -46,6 +46,8 @@ struct CompileOptions {
   std::map<std::string, std::string> params{};
   /// Shapes that suit the feeds of these names, where free dimensions cannot take most lengths.
   std::map<std::string, Shape> example_shapes{};
+  /// Makes an imported model's floating-point weights variables, and not constants.
+  bool trainable{false};
 };
 
 /// Hears that a run has ended, and its error or null. It is called on a thread of the executable's,
@@ -104,6 +106,10 @@ class Executable {
   std::vector<std::vector<TensorType>> specializations() const;
   /// Computes nothing.
   std::vector<TensorType> output_types(const std::vector<TensorType>& inputs) const;
+  /// Specialises for these very inputs, and gives the targets' types. It also serves where a feed's
+  /// elements give shapes or axes, which `specialize` and `output_types` refuse.
+  std::vector<TensorType> specialize_for(const std::vector<Tensor>& inputs,
+                                         const ExecutableOptions& options = {}) const;
 
   /// One value for each target. A run that fails leaves the variables as they were.
   std::vector<Tensor> run(std::vector<Tensor> inputs, const RunOptions& options = {}) const;
@@ -112,6 +118,8 @@ class Executable {
   /// Makes the executable's calls here and now, as if they were written out. So they can be
   /// differentiated, or become part of a function that is being compiled.
   std::vector<Tensor> apply(std::vector<Tensor> inputs) const;
+  /// The same with `values`, which may be tracked, in place of those of `variables()`.
+  std::vector<Tensor> apply_with(std::vector<Tensor> inputs, std::vector<Tensor> values) const;
 
   /// The job. It loads variables and large constants from "constants.safetensors".
   std::string dump() const;
