@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/settings.hpp"
 #include "transport/launch.hpp"
 
 namespace tegula::launcher {
@@ -23,6 +24,15 @@ void add_command(std::unique_ptr<Command> command) {
   const std::string name = command->usage().name;
   const auto is_later = [&name](const auto& other) { return other->usage().name > name; };
   commands.insert(std::find_if(commands.begin(), commands.end(), is_later), std::move(command));
+}
+
+std::vector<Argument> runtime_arguments() {
+  std::vector<Argument> arguments;
+  for (const OptionSpec& spec : option_specs()) {
+    arguments.push_back(
+        {"--" + std::string(spec.name), std::string(spec.value_name), std::string(spec.help), {}});
+  }
+  return arguments;
 }
 
 bool is_speaker() { return launcher_rank().value_or(0) == 0; }

@@ -18,6 +18,8 @@ struct Argument {
   std::string help;
   /// A switch, a value given once, or a value that may be given many times.
   std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> destination;
+
+  bool is_positional() const { return !names.starts_with('-'); }
 };
 
 /// What a command that starts other programs hands on to them, word for word.
@@ -38,6 +40,14 @@ struct Usage {
   PassedOn* passed_on = nullptr;
 };
 
+/// What the help and the manual page say of the whole command.
+constexpr const char* purpose = "Runs matrix work on one machine, or on many under mpirun.";
+constexpr const char* option_order =
+    "A runtime option beats TEGULA_<NAME> in the environment, which beats the --config file.";
+constexpr const char* exit_statuses =
+    "0 done; 1 the job failed while running; 2 bad usage or input;\n"
+    "75 stopped on a signal, with a checkpoint saved.";
+
 class Command {
  public:
   virtual ~Command() = default;
@@ -54,6 +64,9 @@ std::vector<std::unique_ptr<Command>>& all_commands();
 /// Null if there is none of that name.
 Command* find_command(std::string_view name);
 void add_command(std::unique_ptr<Command> command);
+
+/// The options that every command takes, described as arguments without a destination.
+std::vector<Argument> runtime_arguments();
 
 /// Adds a subcommand: `const CommandEntry<RunCommand> entry;`.
 template <class Kind>

@@ -11,10 +11,6 @@ namespace tegula::launcher {
 namespace {
 
 constexpr const char* runtime_group = "Runtime options";
-constexpr const char* footer =
-    "A runtime option beats TEGULA_<NAME> in the environment, which beats the --config file.\n"
-    "Exit status: 0 done; 1 the job failed while running; 2 bad usage or input;\n"
-    "75 stopped on a signal, with a checkpoint saved.";
 
 void add_argument(CLI::App& app, const Argument& argument) {
   CLI::Option* option = nullptr;
@@ -97,9 +93,10 @@ void pass_on_options(const std::vector<std::optional<std::string>>& texts, Passe
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Runs matrix work on one machine, or on many under mpirun.", "tegula");
+  CLI::App app(purpose, "tegula");
   app.set_version_flag("--version", "tegula " TEGULA_VERSION, "Print the version and exit");
-  app.footer(footer)->require_subcommand(0, 1);
+  app.footer(fmt::format("{}\nExit status: {}", option_order, exit_statuses));
+  app.require_subcommand(0, 1);
   app.allow_extras();
   std::vector<std::optional<std::string>> option_texts(option_specs().size());
   add_runtime_options(app, option_texts);
