@@ -35,6 +35,9 @@ target_compile_definitions(tegula_session PRIVATE TEGULA_VERSION="${PROJECT_VERS
 include(cmake/devices.cmake)
 add_subdirectory(launcher)
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian.cmake)
+endif()
 
 if(TEGULA_TESTS)
   enable_testing()

@@ -1,4 +1,4 @@
-if(NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
@@ -10,6 +10,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# A parent project that has chosen no build type still gets a fast library.
+add_compile_options("$<$<CONFIG:>:-O2;-DNDEBUG>")
 
 # Contraction to FMA would make a fused chain round differently from its separate ops.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno

@@ -32,6 +32,8 @@ packages_of() {
       demo) echo dataset-fashion-mnist ;;
       test) echo libgmock-dev libgtest-dev librapidcheck-dev pocl-opencl-icd python3-numpy python3-scipy ;;
       cluster) echo chromium iproute2 procps slurm-client slurmctld slurmd ;;
+      shells) echo fish man-db zsh ;;
+      install) echo debootstrap dpkg-dev file git ;;
       python) echo python3-venv ;;
       bench) echo libopenblas-serial-dev libscalapack-openmpi-dev libstarpu-dev time ;;
       lint) echo clang-format clang-tidy git shellcheck ;;

@@ -1,6 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
-find_package(tegula 0.1 REQUIRED)
-add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE tegula::tegula)
+if(TEGULA_URL)
+  include(FetchContent)
+  FetchContent_Declare(tegula GIT_REPOSITORY ${TEGULA_URL} GIT_TAG ${TEGULA_COMMIT})
+  FetchContent_MakeAvailable(tegula)
+else()
+  find_package(tegula 0.1 REQUIRED)
+endif()
+
+add_executable(demo demo.cpp)
+target_link_libraries(demo PRIVATE tegula::tegula)
+set_target_properties(demo PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+install(TARGETS demo)
