@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "graph/build.hpp"
+#include "ops/convolution/channels_last.hpp"
 #include "ops/convolution/tiling.hpp"
 #include "ops/function_table.hpp"
 #include "ops/gradient.hpp"
@@ -109,12 +110,17 @@ Tensor convolve(std::string_view name, Index axes, Tensor x, Tensor weight, Tens
     shape.insert(shape.begin(), 1);
   }
   shape[1] = weight.shape(0);
-  Grid grid = slid_grid(grid_of(x), shape, shape[1]);
   const DType wide = working_type(dtype);
-  x = cut_like(astype(std::move(x), wide), grid, 1);
+  x = astype(std::move(x), wide);
+  weight = astype(std::move(weight), wide);
   if (bias.has_value()) bias = astype(std::move(bias), wide);
-  Tensor y = missing_factor({std::move(x), astype(std::move(weight), wide), Tensor()},
-                            std::move(bias), how, std::move(grid));
+  Tensor y = convolve_channels_last(x, weight, bias, how.slides, how.groups, shape);
+  if (!y.has_value()) {
+    Grid grid = slid_grid(grid_of(x), shape, shape[1]);
+    x = cut_like(std::move(x), grid, 1);
+    y = missing_factor({std::move(x), std::move(weight), Tensor()}, std::move(bias), how,
+                       std::move(grid));
+  }
   if (!is_batch) y = squeeze(std::move(y), {.axis = 0});
   return call.returns(astype(std::move(y), dtype));
 }

@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "graph/build.hpp"
 #include "graph/task_builder.hpp"
-#include "ops/convolution/windows.hpp"
+#include "ops/convolution/channels_last.hpp"
 #include "ops/function_table.hpp"
 #include "ops/gradient.hpp"
 #include "ops/promotion.hpp"
@@ -144,8 +144,12 @@ Tensor pool_windows(Tensor x, WindowArguments window, Pooling how, bool counts_p
   const Shape input = x.shape();
   const DType dtype = how == Pooling::max ? x.dtype() : floating_type(x.dtype());
   const DType wide = working_type(floating_type(dtype));
-  Grid grid = slid_grid(grid_of(x), shape, grid_of(x).tile()[1]);
-  Tensor y = pool(astype(std::move(x), wide), {}, {how, slides}, std::move(grid));
+  x = astype(std::move(x), wide);
+  Tensor y = pool_channels_last(x, how, slides, shape);
+  if (!y.has_value()) {
+    Grid grid = slid_grid(grid_of(x), shape, grid_of(x).tile()[1]);
+    y = pool(std::move(x), {}, {how, slides}, std::move(grid));
+  }
   if (how == Pooling::sum) y = averages(std::move(y), input, slides, counts_padding);
   if (!is_batch) y = squeeze(std::move(y), {.axis = 0});
   return astype(std::move(y), dtype);
