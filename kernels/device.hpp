@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <tegula/enums.hpp>
 
@@ -64,6 +65,9 @@ struct DeviceProduct {
   Matrix a{};
   Matrix b{};
   Matrix c{};
+  /// The start of a task's scratch, if that has the bytes that `Device::scratch_for` gives. Without
+  /// it the product may be slower, and may have other bits.
+  std::byte* scratch = nullptr;
 };
 
 struct DeviceCopy {
@@ -100,6 +104,8 @@ class Device {
   virtual CompiledKernel compile(const KernelSource& source) = 0;
   virtual void launch(const KernelLaunch& launch) = 0;
   virtual void multiply(const DeviceProduct& product) = 0;
+  /// The bytes that `multiply` can use. Only the type and the three sizes count.
+  virtual Index scratch_for(const DeviceProduct& /*product*/) { return 0; }
 
   virtual DeviceEvent record(Queue queue) = 0;
   /// Holds later work in `queue` back until the event has passed.
@@ -126,6 +132,19 @@ class Device {
   virtual void replay(CapturedWork /*work*/) {}
   /// A replay of it may still be under way.
   virtual void forget(CapturedWork /*work*/) noexcept {}
+
+  /// Calls the work that it is given. Other threads may use the device meanwhile, but not its
+  /// compute queue.
+  using SlowRunner = std::function<void(const std::function<void()>&)>;
+  void run_slow_work_with(SlowRunner runner) { slow_runner_ = std::move(runner); }
+  /// For what may take seconds inside `compile` or `multiply`. `work` must touch nothing that the
+  /// other calls use.
+  void while_others_go_on(const std::function<void()>& work) const {
+    slow_runner_ ? slow_runner_(work) : work();
+  }
+
+ private:
+  SlowRunner slow_runner_;
 };
 
 /// One run of a kernel on a device. Its tiles are on the device, aligned to 256 bytes. It may be

@@ -2,44 +2,31 @@
 
 #include <algorithm>
 
-#include "base/fail.hpp"
 #include "kernels/cuda/gpu.hpp"
 
 namespace tegula::cuda {
 namespace {
-
-/// Status word 0. It is followed by the pivot's number and its value as a double.
-enum class BadPivot : std::uint8_t { zero = 1, not_positive_float, not_positive_double };
 
 // cuSOLVER leaves a NaN where Cholesky's method fails, so that pivot is worked out again.
 const OwnKernel pivot_kernel{"check_pivots", R"(
 KERNEL check_pivots(i64* status, const T* pivots, const int* info, const T* original, i64 count,
                     i64 stride, i64 first_pivot, i64 fault) {
   SHARED i64 first;
-  if (LOCAL_ID == 0) first = info && *info > 0 ? *info - 1 : count;
+  if (LOCAL_ID == 0) first = *info > 0 ? *info - 1 : count;
   BARRIER();
   for (i64 i = LOCAL_ID; i < count; i += GROUP_SIZE) {
-    const T pivot = pivots[i * stride];
-    if (info ? !(pivot > 0) : pivot == 0) atomicMin(&first, i);
+    if (!(pivots[i * stride] > 0)) atomicMin(&first, i);
   }
   BARRIER();
   if (LOCAL_ID != 0 || first == count || status[0] != 0) return;
-  T value = info ? original[first] : 0;
-  for (i64 k = 0; info && k < first; ++k) {
+  T value = original[first];
+  for (i64 k = 0; k < first; ++k) {
     value -= pivots[k * count + first] * pivots[k * count + first];
   }
   status[0] = fault;
   status[1] = first_pivot + first;
   status[2] = bits_of_double(value);
 })"};
-
-void check_pivots(const DeviceCall& call, const View& factors, Index first_pivot, std::byte* info,
-                  std::byte* original, BadPivot fault) {
-  const View pivots = factors.diagonal();
-  pivot_kernel.launch(
-      call.device, factors.dtype, 1, {call.status, pivots.data(), info, original},
-      {pivots.rows(), pivots.frame.row_stride, first_pivot, static_cast<Word>(fault)});
-}
 
 }  // namespace
 
@@ -91,24 +78,14 @@ void Factoring::enqueue(const DeviceCall& call, std::byte* matrix) const {
   }
 }
 
-void require_nonzero_pivots(const DeviceCall& call, const View& factors, Index first_pivot) {
-  check_pivots(call, factors, first_pivot, nullptr, nullptr, BadPivot::zero);
-}
-
 void require_positive_pivots(const DeviceCall& call, const View& factors, Index first_pivot,
                              std::byte* info, std::byte* original) {
-  check_pivots(call, factors, first_pivot, info, original,
-               factors.dtype == DType::float64 ? BadPivot::not_positive_double
-                                               : BadPivot::not_positive_float);
-}
-
-void explain_pivot(WordSpan /*arguments*/, WordSpan status) {
-  const auto fault = static_cast<BadPivot>(status[0]);
-  if (fault == BadPivot::zero) fail("the matrix is singular: pivot {} is 0", status[1]);
-  const auto value = std::bit_cast<double>(status[2]);
-  fail("the matrix is not positive definite: pivot {} is {}", status[1],
-       fault == BadPivot::not_positive_double ? fmt::format("{}", value)
-                                              : fmt::format("{}", static_cast<float>(value)));
+  const View pivots = factors.diagonal();
+  const auto fault = factors.dtype == DType::float64 ? gpu::BadPivot::not_positive_double
+                                                     : gpu::BadPivot::not_positive_float;
+  pivot_kernel.launch(
+      call.device, factors.dtype, 1, {call.status, pivots.data(), info, original},
+      {pivots.rows(), pivots.frame.row_stride, first_pivot, static_cast<Word>(fault)});
 }
 
 }  // namespace tegula::cuda

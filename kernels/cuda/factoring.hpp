@@ -1,9 +1,15 @@
 #pragma once
 
-#include "kernels/cuda/matrices.hpp"
 #include "kernels/cuda/tile_kernel.hpp"
+#include "kernels/gpu/pivots.hpp"
+#include "kernels/gpu/triangles.hpp"
 
 namespace tegula::cuda {
+
+using gpu::explain_pivot;
+using gpu::Merge;
+using gpu::Part;
+using gpu::View;
 
 /// One of cuSOLVER's factorisations, in place on a dense column-major matrix.
 class Factoring {
@@ -35,13 +41,9 @@ class Factoring {
   Index workspace_ = 0;
 };
 
-/// Fails the task at the first zero on the diagonal, whose first element is pivot `first_pivot`.
-void require_nonzero_pivots(const DeviceCall& call, const View& factors, Index first_pivot);
-/// The same at the first that is not positive, or at which Cholesky's method stopped. `factors` is
-/// what cuSOLVER has left, and `original` the diagonal as it was.
+/// Fails the task at the first pivot that is not positive, or at which Cholesky's method stopped.
+/// `factors` is what cuSOLVER has left, and `original` the diagonal as it was.
 void require_positive_pivots(const DeviceCall& call, const View& factors, Index first_pivot,
                              std::byte* info, std::byte* original);
-/// The `explain` of a kernel that calls one of them.
-void explain_pivot(WordSpan arguments, WordSpan status);
 
 }  // namespace tegula::cuda

@@ -159,7 +159,8 @@ CompiledKernel Gpu::compile(const KernelSource& source) {
                           attribute_of(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                       default_cache_folder());
   }
-  const std::string image = compiler_->image_of(source);
+  std::string image;
+  while_others_go_on([&] { image = compiler_->image_of(source); });
   Function function{TEGULA_CUDA_OWNED(driver, cuModuleLoadData, cuModuleUnload, image.data())};
   TEGULA_CUDA_CALL(driver, cuModuleGetFunction, &function.entry, function.module.get(),
                    source.name.c_str());

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/cuda/exchanges.hpp"
 #include "kernels/cuda/factoring.hpp"
+#include "kernels/gpu/exchanges.hpp"
 
 namespace tegula::cuda {
 namespace {
+
+using gpu::RowExchange;
 
 constexpr Index index_bytes = sizeof(Index);
 
@@ -62,49 +64,6 @@ KERNEL write_pivots(i64* pivots, T* diagonal, const i64* winners, i64 count, i64
   }
   *pivots = sign;
 })"};
-
-// Gives a `PivotProduct` in `result`, or the determinant if there is room for its sign too.
-const OwnKernel product_kernel{"multiply_pivots", R"(
-struct Product { double fraction; i64 exponent; };
-KERNEL multiply_pivots(void* result, T* result_sign, T* logarithm, const Product* before,
-                       const i64* sign, const T* diagonal, i64 count, i64 stride) {
-  if (LOCAL_ID != 0) return;
-  Product product = before ? *before : Product{1, 0};
-  product.fraction *= *sign;
-  for (i64 i = 0; i < count; ++i) {
-    int own = 0, carried = 0;
-    product.fraction = frexp(product.fraction * frexp((double)diagonal[i * stride], &own), &carried);
-    product.exponent += own + carried;
-  }
-  if (!result_sign) {
-    *(Product*)result = product;
-    return;
-  }
-  const double fraction = product.fraction == 0 ? 0.0 : product.fraction, size = fabs(fraction);
-  const double value = ldexp(fraction, (int)max(-4096ll, min(product.exponent, 4096ll)));
-  const bool is_normal = isfinite(value) && fabs(value) >= 0x1p-1022;
-  *(T*)result = value;
-  *result_sign = size > 0 ? copysign(1.0, fraction) : fraction;
-  *logarithm = is_normal ? log(fabs(value)) : log(size) + product.exponent * 0.6931471805599453;
-})"};
-
-void multiply_pivots(const DeviceCall& call, const View& factors, std::byte* sign,
-                     std::byte* before) {
-  const bool is_last = call.outputs.size() > 1;
-  const View pivots = factors.diagonal();
-  product_kernel.launch(call.device, factors.dtype, 1,
-                        {call.outputs[0].data, is_last ? call.outputs[1].data : nullptr,
-                         is_last ? call.outputs[2].data : nullptr, before, sign, pivots.data()},
-                        {pivots.rows(), pivots.frame.row_stride});
-}
-
-void split_factors(Device& device, const View& both, bool upper, TileBytes output) {
-  const Index pivots = std::min(both.rows(), both.columns());
-  copy_triangle(device,
-                View::row_major(output.data, both.dtype, upper ? pivots : both.rows(),
-                                upper ? both.columns() : pivots),
-                both, upper);
-}
 
 /// Partial pivoting on a matrix in the scratch.
 class Panel {
@@ -249,21 +208,8 @@ class Whole : public Panel {
   WholeLu job_;
 };
 
-void split_tile(const SplitFactors& split, const DeviceCall& call) {
-  split_factors(call.device,
-                View::row_major(call.inputs[0].data, split.dtype, split.rows, split.columns),
-                split.upper, call.outputs[0]);
-}
-
-void multiply_top(const MultiplyPivots& top, const DeviceCall& call) {
-  multiply_pivots(call, View::row_major(call.inputs[0].data, top.dtype, top.side, top.side),
-                  call.inputs[1].data, call.inputs.size() > 2 ? call.inputs[2].data : nullptr);
-}
-
 const WorkEntry<ChoosePivots, Match> match_entry({.explain = explain_pivot});
 const WorkEntry<WholeLu, Whole> whole_entry({.explain = explain_pivot});
-const FunctionEntry<SplitFactors, split_tile> split_entry;
-const FunctionEntry<MultiplyPivots, multiply_top> multiply_entry;
 
 }  // namespace
 }  // namespace tegula::cuda

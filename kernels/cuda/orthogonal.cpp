@@ -6,35 +6,6 @@
 namespace tegula::cuda {
 namespace {
 
-void run_step(const DeviceCall& call, DType dtype, const BlockStep& step) {
-  const auto view = [&](const Frame& frame) { return View::in(call, dtype, frame); };
-  const View to = view(step.to);
-  switch (step.action) {
-    case BlockAction::copy:
-      return copy(call.device, to, view(step.a));
-    case BlockAction::copy_upper:
-      return copy(call.device, to, view(step.a), Part::upper);
-    case BlockAction::add:
-      return merge(call.device, to, view(step.a), Merge::add);
-    case BlockAction::set_diagonal:
-      return fill(call.device, to.diagonal(), step.factor);
-    case BlockAction::product:
-      return multiply(call.device, step.factor, view(step.a), view(step.b), 1, to);
-    case BlockAction::lower_product:
-      return add_lower_product(call.device, step.factor, view(step.a), view(step.b), to);
-  }
-}
-
-void run_steps(const BlockSteps& program, const DeviceCall& call) {
-  if (program.updates) gpu::resume_output(call);
-  for (const TileBytes& output : call.outputs.subspan(program.updates ? 1 : 0)) {
-    gpu::fill_zeros(call.device, output);
-  }
-  for (WordSpan steps = program.steps; !steps.empty();) {
-    run_step(call, program.dtype, take<BlockStep>(steps));
-  }
-}
-
 class PanelQr {
  public:
   PanelQr(Device& device, const FactorPanel& panel)
@@ -130,7 +101,6 @@ void apply_sweeps(const ApplySweeps& apply, const DeviceCall& call) {
                        {apply.columns, band.order, band.width, first, count, apply.transposed});
 }
 
-const FunctionEntry<BlockSteps, run_steps> steps_entry;
 const WorkEntry<FactorPanel, PanelQr> panel_entry;
 const FunctionEntry<ApplySweeps, apply_sweeps> sweeps_entry;
 

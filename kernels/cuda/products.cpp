@@ -48,7 +48,7 @@ Products::Products(CUstream stream, std::byte* workspace, bool tf32)
       handle_(TEGULA_CUDA_OWNED(cublas_lt, cublasLtCreate, cublasLtDestroy)) {}
 
 void Products::multiply(const DeviceProduct& product) {
-  const auto& [dtype, widens, m, n, k, stack, alpha, beta, a, b, c] = product;
+  const auto& [dtype, widens, m, n, k, stack, alpha, beta, a, b, c, unused_scratch] = product;
   if (m == 0 || n == 0 || stack == 0 || (k == 0 && beta == 1)) return;
   const std::array<Index, 18> key{static_cast<Index>(dtype),
                                   widens,
@@ -83,7 +83,7 @@ void Products::multiply(const DeviceProduct& product) {
 }
 
 Products::Plan Products::make_plan(const DeviceProduct& product) const {
-  const auto& [dtype, widens, m, n, k, stack, alpha, beta, a, b, c] = product;
+  const auto& [dtype, widens, m, n, k, stack, alpha, beta, a, b, c, unused_scratch] = product;
   ensure(!c.transposed, "a product's result is row-major");
   const DType sum_type = dtype == DType::float64 ? dtype : DType::float32;
   const cublasComputeType_t arithmetic = dtype == DType::float64 ? CUBLAS_COMPUTE_64F

@@ -88,6 +88,10 @@ void finish_product(const ProductFinish& finish, DType dtype, const DeviceCall& 
   run_map(call.device, unpack<Map>(finish.epilogue), inputs, call.outputs[0].data);
 }
 
+Index gemm_scratch(Device& device, const Gemm& gemm) {
+  return device.scratch_for({.dtype = gemm.dtype, .m = gemm.m, .n = gemm.n, .k = gemm.k});
+}
+
 void enqueue_gemm(const Gemm& gemm, const DeviceCall& call) {
   if (call.outputs[0].size == 0) return;
   if (gemm.accumulate) resume_output(call, 2);
@@ -104,7 +108,8 @@ void enqueue_gemm(const Gemm& gemm, const DeviceCall& call) {
        .beta = gemm.accumulate ? 1.0 : 0.0,
        .a = {call.inputs[0].data, gemm.transpose_a ? gemm.m : gemm.k, 0, gemm.transpose_a},
        .b = {call.inputs[1].data, gemm.transpose_b ? gemm.k : gemm.n, 0, gemm.transpose_b},
-       .c = {call.outputs[0].data, gemm.n, gemm.m * gemm.n}},
+       .c = {call.outputs[0].data, gemm.n, gemm.m * gemm.n},
+       .scratch = call.scratch},
       gemm.stack);
   finish_product(gemm.finish, widens ? DType::float32 : gemm.dtype, call, gemm.accumulate ? 3 : 2);
 }
@@ -182,7 +187,7 @@ void enqueue_into_slabs(const IntoSlabs& how, const DeviceCall& call) {
   for_each_slab(call.outputs, how.width, how.dtype, fill_slab);
 }
 
-const Entry<Gemm, enqueue_gemm> gemm_entry;
+const Entry<Gemm, enqueue_gemm, gemm_scratch> gemm_entry;
 const Entry<AddProducts, enqueue_add> add_entry;
 const Entry<TransposeProduct, enqueue_transpose> transpose_entry;
 const Entry<TimesSlabs, enqueue_times_slabs> times_slabs_entry;

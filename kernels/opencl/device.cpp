@@ -3,13 +3,18 @@
 #include "base/fail.hpp"
 #include "kernels/device_backend.hpp"
 #include "kernels/gpu/product.hpp"
-#include "kernels/opencl/memory.hpp"
+#include "kernels/opencl/products.hpp"
 #include "kernels/opencl/timeline.hpp"
-// The version of OpenCL is chosen first.
-#include <clblast.h>
 
 namespace tegula::opencl {
 namespace {
+
+/// CLBlast takes seconds to compile its kernels, and adds up 16-bit floats in 16 bits.
+bool suits_library(const DeviceProduct& product) {
+  constexpr Index few_terms = Index{1} << 18;
+  return (product.dtype == DType::float32 || product.dtype == DType::float64) &&
+         product.m * product.n * product.k > few_terms;
+}
 
 class OpenclDevice final : public Device {
  public:
@@ -17,7 +22,9 @@ class OpenclDevice final : public Device {
       : processor_(processor),
         timelines_{Timeline(processor), Timeline(processor), Timeline(processor)},
         housekeeping_(processor),
-        memory_(processor, housekeeping_.queue()) {}
+        memory_(processor, housekeeping_.queue()),
+        products_(processor, memory_, timeline(Queue::compute).queue(),
+                  [this](const std::function<void()>& work) { while_others_go_on(work); }) {}
 
   ~OpenclDevice() override {
     for (const Timeline& timeline : timelines_) clFinish(timeline.queue());
@@ -53,13 +60,15 @@ class OpenclDevice final : public Device {
   }
 
   CompiledKernel compile(const KernelSource& source) override {
-    cl_program program = processor_.program(source);
-    if (const auto found = compiled_.find(program); found != compiled_.end()) return found->second;
+    if (const auto found = compiled_.find(source.body); found != compiled_.end())
+      return found->second;
+    cl_program program = nullptr;
+    while_others_go_on([&] { program = processor_.program(source); });
     cl_int status = CL_SUCCESS;
     Owned<cl_kernel, clReleaseKernel> kernel(clCreateKernel(program, source.name.c_str(), &status));
     processor_.check(status, "find the kernel " + source.name);
     kernels_.push_back({std::move(kernel), "launch the kernel " + source.name});
-    return compiled_[program] = static_cast<CompiledKernel>(kernels_.size() - 1);
+    return compiled_[source.body] = static_cast<CompiledKernel>(kernels_.size() - 1);
   }
 
   void launch(const KernelLaunch& launch) override {
@@ -87,15 +96,12 @@ class OpenclDevice final : public Device {
   }
 
   void multiply(const DeviceProduct& product) override {
-    // CLBlast takes seconds to compile its kernels, and adds up 16-bit floats in 16 bits.
-    constexpr Index few_terms = Index{1} << 18;
-    if (size_of(product.dtype) < 4 || product.m * product.n * product.k <= few_terms) {
-      return gpu::multiply_plainly(*this, product);
-    }
-    const clblast::StatusCode status = product.dtype == DType::float64
-                                           ? multiply_as<double>(product)
-                                           : multiply_as<float>(product);
-    processor_.check(static_cast<cl_int>(status), "multiply with CLBlast");
+    if (!suits_library(product)) return gpu::multiply_plainly(*this, product);
+    products_.multiply(product);
+  }
+
+  Index scratch_for(const DeviceProduct& product) override {
+    return suits_library(product) ? products_.scratch_for(product) : 0;
   }
 
   DeviceEvent record(Queue queue) override { return {queue, timeline(queue).record()}; }
@@ -132,50 +138,14 @@ class OpenclDevice final : public Device {
 
   Timeline& timeline(Queue queue) { return timelines_[static_cast<std::size_t>(queue)]; }
 
-  template <class T>
-  clblast::StatusCode multiply_as(const DeviceProduct& product) {
-    struct Operand {
-      cl_mem buffer;
-      std::size_t offset;
-      std::size_t row_stride;
-      std::size_t stack_stride;
-      clblast::Transpose form;
-    };
-    const auto operand = [this](const DeviceProduct::Matrix& matrix) {
-      const Place place = memory_.find(matrix.data);
-      return Operand{place.buffer, place.offset / sizeof(T),
-                     static_cast<std::size_t>(matrix.row_stride),
-                     static_cast<std::size_t>(matrix.stack_stride),
-                     matrix.transposed ? clblast::Transpose::kYes : clblast::Transpose::kNo};
-    };
-    const Operand a = operand(product.a);
-    const Operand b = operand(product.b);
-    const Operand c = operand(product.c);
-    const auto m = static_cast<std::size_t>(product.m);
-    const auto n = static_cast<std::size_t>(product.n);
-    const auto k = static_cast<std::size_t>(product.k);
-    const auto alpha = static_cast<T>(product.alpha);
-    const auto beta = static_cast<T>(product.beta);
-    cl_command_queue queue = timeline(Queue::compute).queue();
-    constexpr auto layout = clblast::Layout::kRowMajor;
-    if (product.stack == 1) {
-      return clblast::Gemm(layout, a.form, b.form, m, n, k, alpha, a.buffer, a.offset, a.row_stride,
-                           b.buffer, b.offset, b.row_stride, beta, c.buffer, c.offset, c.row_stride,
-                           &queue);
-    }
-    return clblast::GemmStridedBatched(
-        layout, a.form, b.form, m, n, k, alpha, a.buffer, a.offset, a.row_stride, a.stack_stride,
-        b.buffer, b.offset, b.row_stride, b.stack_stride, beta, c.buffer, c.offset, c.row_stride,
-        c.stack_stride, static_cast<std::size_t>(product.stack), &queue);
-  }
-
   Processor& processor_;
   std::array<Timeline, 3> timelines_;
   /// For allocations, which must not wait for other work.
   Timeline housekeeping_;
   Memory memory_;
+  Products products_;
   std::vector<Loaded> kernels_;
-  std::unordered_map<cl_program, CompiledKernel> compiled_;
+  std::unordered_map<std::string, CompiledKernel> compiled_;
 };
 
 std::vector<std::string> list_devices() {

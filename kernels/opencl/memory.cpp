@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include "base/axes.hpp"
 #include "base/fail.hpp"
@@ -21,6 +22,7 @@ bool means_no_room(cl_int status) {
 Memory::Memory(Processor& processor, cl_command_queue queue)
     : processor_(processor),
       queue_(queue),
+      is_on_host_(processor.is_cpu()),
       capacity_(static_cast<Index>(processor.property<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE))) {}
 
 Memory::~Memory() {
@@ -34,7 +36,7 @@ std::byte* Memory::allocate(Index bytes) {
   cl_int status = CL_SUCCESS;
   Buffer buffer(clCreateBuffer(processor_.context(), CL_MEM_READ_WRITE,
                                static_cast<std::size_t>(size), nullptr, &status));
-  if (status == CL_SUCCESS) {
+  if (status == CL_SUCCESS && !is_on_host_) {
     // Drivers find the room at the first use, which would be too late to say that there is none.
     cl_mem handle = buffer.get();
     status = clEnqueueMigrateMemObjects(queue_, 1, &handle, 0, 0, nullptr, nullptr);
@@ -59,6 +61,7 @@ void Memory::free(std::byte* address) {
 
 std::byte* Memory::allocate_pinned(Index bytes) {
   const auto size = static_cast<std::size_t>(std::max<Index>(1, bytes));
+  if (is_on_host_) return static_cast<std::byte*>(std::malloc(size));
   cl_int status = CL_SUCCESS;
   Buffer buffer(clCreateBuffer(processor_.context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
                                size, nullptr, &status));
@@ -72,6 +75,7 @@ std::byte* Memory::allocate_pinned(Index bytes) {
 }
 
 void Memory::free_pinned(std::byte* address) {
+  if (is_on_host_) return std::free(address);
   const auto found = pinned_.find(address);
   if (found == pinned_.end()) return;
   clEnqueueUnmapMemObject(queue_, found->second.get(), address, 0, nullptr, nullptr);

@@ -40,6 +40,9 @@ class Memory {
 
   Processor& processor_;
   cl_command_queue queue_;
+  /// The device is the CPU. Its memory needs neither pinning nor claiming, and a wait for any of
+  /// its queues would last until a kernel has left it a thread.
+  bool is_on_host_;
   Index capacity_;
   Index used_ = 0;
   Index next_address_ = Index{1} << 62;

@@ -132,7 +132,7 @@ void Processor::check(cl_int status, std::string_view action) const {
 }
 
 cl_context Processor::context() {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(context_mutex_);
   if (context_ == nullptr) {
     cl_int status = CL_SUCCESS;
     context_ = clCreateContext(nullptr, 1, &id_, nullptr, nullptr, &status);
@@ -142,7 +142,7 @@ cl_context Processor::context() {
 }
 
 cl_program Processor::program(const KernelSource& source) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(programs_mutex_);
   if (const auto found = programs_.find(source.body); found != programs_.end()) {
     return found->second;
   }

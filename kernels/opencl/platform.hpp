@@ -54,8 +54,10 @@ class Processor {
  private:
   cl_device_id id_;
   std::string name_;
-  std::recursive_mutex mutex_;
+  std::mutex context_mutex_;
   cl_context context_ = nullptr;
+  /// Held while a program is compiled.
+  std::mutex programs_mutex_;
   std::unordered_map<std::string, cl_program> programs_;
 };
 

@@ -22,7 +22,6 @@ DeviceSeries::DeviceSeries(Device& device, Words series, std::vector<Index> size
       input_count_(input_count),
       may_capture_(device.can_capture()) {
   const auto whole = unpack<TaskSeries>(series_);
-  arena_bytes_ = device_size(whole.arena_bytes);
   Index most_scratch = 0;
   for (WordSpan rest = whole.members; !rest.empty();) {
     const auto task = take<SeriesMember>(rest);
@@ -33,7 +32,8 @@ DeviceSeries::DeviceSeries(Device& device, Words series, std::vector<Index> size
       most_scratch = std::max(most_scratch, kernel->scratch(device, task.arguments));
     }
   }
-  scratch_bytes_ = arena_bytes_ + device_size(most_scratch);
+  arena_start_ = device_size(most_scratch);
+  scratch_bytes_ = arena_start_ + device_size(whole.arena_bytes);
   sizes.push_back(static_cast<Index>(status_size_ * sizeof(Word)));
   for (const Index bytes : sizes) {
     Port& port = ports_.emplace_back(Port{bytes});
@@ -51,8 +51,9 @@ void DeviceSeries::enqueue_members(const Addresses& addresses) const {
     tiles.clear();
     for (std::size_t i = 0; i < task.tiles.size(); i += 2) {
       const auto place = static_cast<std::size_t>(task.tiles[i]);
-      tiles.push_back(task.tiles[i + 1] >= 0 ? TileBytes{scratch + place, task.tiles[i + 1]}
-                                             : TileBytes{addresses[place], ports_[place].bytes});
+      tiles.push_back(task.tiles[i + 1] >= 0
+                          ? TileBytes{scratch + arena_start_ + place, task.tiles[i + 1]}
+                          : TileBytes{addresses[place], ports_[place].bytes});
     }
     const std::span<const TileBytes> all(tiles);
     const bool has_status = member.kernel->explain != nullptr;
@@ -60,7 +61,7 @@ void DeviceSeries::enqueue_members(const Addresses& addresses) const {
       member.kernel->enqueue(
           {{all.first(task.input_count), all.subspan(task.input_count), task.arguments},
            device_,
-           scratch + arena_bytes_,
+           scratch,
            has_status ? status + member.first_status * sizeof(Word) : nullptr,
            task.kernel});
     });

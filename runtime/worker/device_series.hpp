@@ -58,7 +58,8 @@ class DeviceSeries {
   std::vector<Member> members_;
   std::vector<Port> ports_;
   std::size_t input_count_;
-  Index arena_bytes_ = 0;
+  /// The members' scratch comes first, since a library may want the start of a buffer.
+  Index arena_start_ = 0;
   Index scratch_bytes_ = 0;
   std::size_t status_size_ = 0;
   bool may_capture_;

@@ -142,37 +142,10 @@ Expressions table_examples(const std::string& pattern) {
   return all;
 }
 
-/// Sorting, convolution and factorisations. CUDA has kernels for some of them.
-const std::set<std::string> may_fall_back{"sort_runs",
-                                          "merge_runs",
-                                          "decode_runs",
-                                          "count_below",
-                                          "convolve",
-                                          "choose_pivots",
-                                          "scatter_rows",
-                                          "scatter_and_subtract",
-                                          "scatter_and_eliminate",
-                                          "gather_rows",
-                                          "join_rows",
-                                          "split_factors",
-                                          "multiply_pivots",
-                                          "whole_lu",
-                                          "factor_panel",
-                                          "chase_bulges",
-                                          "apply_sweeps",
-                                          "band_values",
-                                          "divide_band",
-                                          "band_vectors",
-                                          "solve_band",
-                                          "small_qr",
-                                          "small_eigh",
-                                          "small_svd",
-                                          "small_lstsq",
-                                          "factor_cholesky",
-                                          "solve_triangle",
-                                          "subtract_product",
-                                          "block_steps",
-                                          "each_matrix"};
+/// Factorisations of panels and of small matrices, most of which CUDA has, and the band problem.
+const std::set<std::string> may_fall_back{"choose_pivots", "factor_cholesky", "factor_panel",
+                                          "each_matrix",   "chase_bulges",    "band_values",
+                                          "divide_band",   "band_vectors",    "solve_band"};
 
 TEST(EveryExample, AgreesWithTheCpuAndStaysOnTheDevice) {
   for (const Index tile : {1000, 3}) {
@@ -269,6 +242,19 @@ TEST(AwkwardNumbers, AreReducedAsOnTheCpu) {
   EXPECT_THAT(compare_with_cpu(trial, Match::rounding), IsEmpty());
 }
 
+TEST(AwkwardNumbers, AreSortedAsOnTheCpu) {
+  Trial trial{awkward_numbers, {}, {.tile = 7}};
+  for (const auto& [numbers, types] :
+       {std::pair{"reals", floating_types}, {"wholes", integer_types}}) {
+    const Expressions some = for_all_pairs(
+        {"[sort({b}), sort({b}, descending=True), argsort({b}), argsort({b}, descending=True)]",
+         "[searchsorted(sort({b}), {b}), searchsorted(sort({b}), {b}, side='right')]"},
+        numbers, types);
+    trial.expressions.insert(trial.expressions.end(), some.begin(), some.end());
+  }
+  EXPECT_THAT(compare_with_cpu(trial, Match::bits), IsEmpty());
+}
+
 constexpr const char* large_operands = R"(
 a = keep(uniform([300, 404], seed=1, dtype="float32"))
 b = keep(uniform([300, 404], seed=2, dtype="float32"))
@@ -282,6 +268,7 @@ TEST(LargeTiles, GiveTheBitsOfTheCpuWhereTheOrderIsTheSame) {
        "astype(a, 'bfloat16') * astype(b, 'float16') + 2", "permute_dims(c, [0, 2, 1])",
        "a[1:, 4:-8]", "flip(a)", "reshape(retile(a, [128, 150]), [404, 300])",
        "argmax(round(a * 50), axis=0)", "dropout(a, 0.5, picks[:3])",
+       "[sort(c, axis=1), argsort(picks), argsort(retile(a, [128, 404]), axis=0)]",
        "grad(sum(take(c, picks, axis=0)[:, :2] * picks[:, None, None] / 7), c)"},
       {.tile = 10000}};
   EXPECT_THAT(compare_with_cpu(trial, Match::bits), IsEmpty());
@@ -296,6 +283,45 @@ TEST(LargeTiles, AgreeWithTheCpuWithinRounding) {
        "grad(sum(cross_entropy(c[0], picks[:61] + 5)), c)"},
       {.tile = 10000}};
   EXPECT_THAT(compare_with_cpu(trial, Match::rounding), IsEmpty());
+}
+
+TEST(Factorisations, LeaveOnlyTheirPanelsToTheCpu) {
+  const Trial trial{R"(
+a = uniform([330, 330], seed=1) - 0.5
+b = uniform([330, 5], seed=2)
+s = a @ a.T + 30 * eye(330)
+shuffled = flip(s, axis=0)
+few = reshape(s[:30, :10], [3, 10, 10]) + 9 * eye(10))",
+                    {"cholesky(s)", "solve(shuffled, b)", "lu(shuffled)", "slogdet(shuffled)",
+                     "solve_triangular(s, b, upper=True)", "abs(qr(s[:, :70])[0])",
+                     "(eigh(s)[1] * eigh(s)[0]) @ eigh(s)[1].T / 30", "lstsq(s[:, :70], b)",
+                     "solve_triangular(few, few, upper=False)"},
+                    {.tile = 150}};
+  std::set<std::string> allowed = may_fall_back;
+  allowed.erase("each_matrix");
+  EXPECT_THAT(compare_with_cpu(trial, Match::rounding), IsSubsetOf(allowed));
+}
+
+TEST(Convolutions, AndTheirGradientsAgreeWithTheCpuHoweverTheyAreCut) {
+  Trial trial{R"(
+x = track(uniform([3, 20, 9, 7], seed=1) - 0.5)
+w = track(uniform([11, 20, 3, 3], seed=2) - 0.5)
+g = track(uniform([18, 10, 2, 3], seed=3) - 0.5)
+d = track(uniform([20, 1, 3, 3], seed=4) - 0.5)
+b = uniform([11], seed=5))",
+              {}};
+  for (const auto& [weight, rest] : {std::pair{"w", "b, padding=1"},
+                                     {"w", "stride=[2, 3], padding=[4, 0]"},
+                                     {"g", "stride=2, padding=1, dilation=[3, 2], groups=2"},
+                                     {"d", "groups=20"}}) {
+    const std::string call = fmt::format("conv2d(x, {}, {})", weight, rest);
+    trial.expressions.push_back(
+        fmt::format("[{0}, grad(sum(square({0})), [x, {1}])]", call, weight));
+  }
+  for (const Index tile : {1000, 6}) {
+    trial.options.tile = tile;
+    EXPECT_THAT(compare_with_cpu(trial, Match::rounding), IsEmpty());
+  }
 }
 
 TEST(ProductsOfSixteenBits, AddUpInFloat32AndRoundOnce) {
@@ -337,6 +363,8 @@ TEST(BadData, GivesTheErrorOfTheCpu) {
        {"take(v, array([1, 9]))", "cross_entropy(x, array([0, 1, -2, 3, 4]))",
         "embedding(array([2, 5]), x)", "sparse_affine(array([[0, 8, -1, 9]]), x)",
         "grad(sum(sparse_affine(array([[0, -1, 9], [1, -4, 2]]), x)), x)",
+        "solve_triangular(diag(abs(arange(300.0) - 270) * (arange(300.0) - 299)), ones([300]))",
+        "solve_triangular(stack([eye(3), 1 - eye(3)]), ones([2, 3, 1]))",
         "grad(sum(take_along_axis(v, array([1, -8]))), v)"}) {
     const Trial trial{table_operands, {expression}, {.quiet = true}};
     EXPECT_EQ(testing::error_of([&] { trial.on(kind_under_test()); }),

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "kernels/blocks.hpp"
-#include "kernels/device.hpp"
+#include "kernels/gpu/launch.hpp"
 
 // Work on parts of tiles, in float32 or float64 and in either order of storage.
 
-namespace tegula::cuda {
+namespace tegula::gpu {
 
 struct View {
   std::byte* tile = nullptr;
@@ -47,19 +47,15 @@ void fill(Device& device, const View& to, double value, Part part = Part::all);
 /// L with its ones, or U, from a matrix that holds both. That may be `to` itself.
 void copy_triangle(Device& device, const View& to, const View& both, bool upper);
 
+/// As it is stored: a row-major matrix, or the transpose of one.
+DeviceProduct::Matrix stored(const View& view);
+
 /// c = alpha·a·b + beta·c
+DeviceProduct product_of(double alpha, const View& a, const View& b, double beta, const View& c);
 void multiply(Device& device, double alpha, const View& a, const View& b, double beta,
               const View& c);
-/// c += alpha·a·b, on and below the diagonal. The product is symmetric, and `a` is stored as the
-/// transpose of `b` is.
-void add_lower_product(Device& device, double alpha, const View& a, const View& b, const View& c);
 
-struct Triangle {
-  View matrix;
-  bool upper = false;
-  bool unit_diagonal = false;
-};
-/// Replaces `b` by the x for which triangle·x = b.
-void substitute(Device& device, const Triangle& triangle, const View& b);
+/// Defines `name(i, j)`, an element of the matrix in the type `T`, and `name_row`, its row stride.
+Launch& pass_view(Launch& launch, const std::string& name, const View& view);
 
-}  // namespace tegula::cuda
+}  // namespace tegula::gpu

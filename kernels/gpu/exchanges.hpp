@@ -2,7 +2,7 @@
 
 #include "kernels/device.hpp"
 
-namespace tegula::cuda {
+namespace tegula::gpu {
 
 /// Row i of `top` belongs with row `rows[i]` of a panel, and `tile` is that panel from `first_row`
 /// on. Rows that lie elsewhere are left alone.
@@ -18,4 +18,4 @@ struct RowExchange {
   void enqueue(Device& device, bool into_top) const;
 };
 
-}  // namespace tegula::cuda
+}  // namespace tegula::gpu
