@@ -22,6 +22,8 @@ struct Cluster {
   double memory_bytes_per_second = 10e9;
   double machine_bytes_per_second = 5e9;
   double network_bytes_per_second = 1e9;
+  /// Between a host and its device.
+  double device_bytes_per_second = 12e9;
   double seconds_per_task = 1e-6;
   double seconds_per_message = 5e-6;
 

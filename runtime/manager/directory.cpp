@@ -24,16 +24,18 @@ TileRecord& Directory::new_record(Index bytes) {
   return tile;
 }
 
-TileRecord& Directory::create(Rank rank, Index bytes) {
+TileRecord& Directory::create(Rank rank, Index bytes, bool on_device) {
   TileRecord& tile = new_record(bytes);
-  add_copy(tile, rank);
+  TileRecord::Copy& copy = add_copy(tile, rank);
+  copy.on_host = !on_device;
+  copy.on_device = on_device;
   return tile;
 }
 
-TileRecord& Directory::borrow(Tile lender, Rank rank, CopyId id, Index bytes) {
+TileRecord& Directory::borrow(Tile lender, Rank rank, CopyId id, Index bytes, bool on_device) {
   TileRecord& tile = new_record(bytes);
   tile.lender = std::move(lender);
-  tile.copies.push_back({rank, id, std::nullopt});
+  tile.copies.push_back({rank, !on_device, on_device, id, std::nullopt});
   return tile;
 }
 
@@ -52,7 +54,7 @@ TileRecord::Copy& Directory::add_copy(TileRecord& tile, Rank rank) {
   holdings(rank).bytes += tile.bytes + worker_record_bytes;
   holdings(manager_rank).bytes += manager_record_bytes;
   outbox_.to(rank).outputs.push_back({last_copy_, tile.bytes});
-  return tile.copies.emplace_back(TileRecord::Copy{rank, last_copy_, std::nullopt});
+  return tile.copies.emplace_back(TileRecord::Copy{rank, true, false, last_copy_, std::nullopt});
 }
 
 void Directory::free_copy(const TileRecord& tile, const TileRecord::Copy& copy) {
@@ -75,14 +77,17 @@ const TileRecord::Copy& Directory::source_for(const TileRecord& tile, Rank rank)
                       : *near[(near.size() - 1) / fan_out_];
 }
 
-CopyId Directory::fetch(TileRecord& tile, Rank rank, TaskNumber number) {
+CopyId Directory::fetch(TileRecord& tile, Rank rank, TaskNumber number, bool to_device) {
   TileRecord::Replicas& replicas = holdings(rank).replicas;
-  if (const TileRecord::Copy* copy = tile.copy_at(rank)) {
+  if (TileRecord::Copy* copy = tile.copy_at(rank)) {
+    (to_device ? copy->on_device : copy->on_host) = true;
     if (copy->replica) replicas.splice(replicas.end(), replicas, *copy->replica);
     return copy->id;
   }
   const TileRecord::Copy source = source_for(tile, rank);
+  tile.copy_at(source.rank)->on_host = true;
   TileRecord::Copy& copy = add_copy(tile, rank);
+  copy.on_device = to_device;
   copy.replica = replicas.insert(replicas.end(), &tile);
   outbox_.to(rank).orders.push_back({.number = number,
                                      .output_count = 1,
@@ -111,7 +116,9 @@ void Directory::move(TileRecord& tile, Rank rank, TaskNumber number) {
     }
   }
   if (tile.copies[0].id != kept) tile.lender = {};
-  tile.copies.assign(1, {rank, kept, std::nullopt});
+  TileRecord::Copy only = *tile.copy_at(rank);
+  only.replica.reset();
+  tile.copies.assign(1, only);
 }
 
 void Directory::release(TileRecord& tile) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <list>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "graph/task_builder.hpp"
@@ -26,6 +27,9 @@ class TileRecord final : public PlannedTile {
   using Replicas = std::list<TileRecord*>;
   struct Copy {
     Rank rank;
+    /// Where at that rank it has been made or read. Evictions are not known here.
+    bool on_host;
+    bool on_device;
     CopyId id;
     /// Its place in its rank's list of replicas; none for the first copy, which is never dropped.
     std::optional<Replicas::iterator> replica;
@@ -34,6 +38,7 @@ class TileRecord final : public PlannedTile {
   explicit TileRecord(Directory& directory) : directory_(&directory) {}
   static TileRecord& of(const Tile& tile) { return static_cast<TileRecord&>(tile.planned()); }
   const Copy* copy_at(Rank rank) const;
+  Copy* copy_at(Rank rank) { return const_cast<Copy*>(std::as_const(*this).copy_at(rank)); }
 
   boost::container::small_vector<Copy, 2> copies;
   TaskRef producer;
@@ -55,15 +60,15 @@ class Directory {
   Directory(const Cluster& cluster, Outbox& outbox);
 
   /// A tile whose first copy is the next output in `rank`'s batch.
-  TileRecord& create(Rank rank, Index bytes);
+  TileRecord& create(Rank rank, Index bytes, bool on_device = false);
   /// A tile whose first copy belongs to `lender`.
-  TileRecord& borrow(Tile lender, Rank rank, CopyId id, Index bytes);
+  TileRecord& borrow(Tile lender, Rank rank, CopyId id, Index bytes, bool on_device);
   /// The first of `count` ids in a row, for copies that get no record.
   CopyId reserve_ids(Index count);
   /// Counts such copies: `bytes` more at `rank`, or with `no_rank` at every rank.
   void count_unrecorded(Rank rank, Index bytes);
   /// The copy at `rank`, which is fetched for the task `number` if there is none.
-  CopyId fetch(TileRecord& tile, Rank rank, TaskNumber number);
+  CopyId fetch(TileRecord& tile, Rank rank, TaskNumber number, bool to_device = false);
   void move(TileRecord& tile, Rank rank, TaskNumber number);
   void release(TileRecord& tile);
 

@@ -33,13 +33,15 @@ void OrderWriter::make_room(Rank rank, Index bytes, std::span<const Tile> spared
 
 Index OrderWriter::write(const TaskRequest& task, const Placement::Choice& choice, TaskRef ref,
                          std::int32_t added_importance, std::span<Tile> outputs) {
+  const DeviceKind device = device_for(task);
+  const bool on_device = device != DeviceKind::cpu;
   // Fetching writes orders of its own, so all of it comes before this order's arrays.
   boost::container::small_vector<CopyId, 4> copies;
   Index weight = 1 + std::ssize(task.inputs) / 8 + std::ssize(task.arguments) / 128;
   for (const Tile& input : task.inputs) {
     // Small tiles travel unasked, so the look-ahead is what bounds them.
     if (TileRecord::of(input).copy_at(choice.rank) == nullptr) ++weight;
-    copies.push_back(directory_.fetch(TileRecord::of(input), choice.rank, ref.number));
+    copies.push_back(directory_.fetch(TileRecord::of(input), choice.rank, ref.number, on_device));
   }
   Batch& batch = outbox_.to(choice.rank);
   batch.inputs.insert(batch.inputs.end(), copies.begin(), copies.end());
@@ -55,9 +57,9 @@ Index OrderWriter::write(const TaskRequest& task, const Placement::Choice& choic
                           .reuse = task.hints.reuse,
                           .kernel = task.kernel,
                           .is_object = task.hints.makes_object,
-                          .device = task.hints.on_host ? DeviceKind::cpu : task.step->device});
+                          .device = device});
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    TileRecord& tile = directory_.create(choice.rank, task.output_bytes[i]);
+    TileRecord& tile = directory_.create(choice.rank, task.output_bytes[i], on_device);
     tile.producer = ref;
     tile.ready_at = choice.done_at;
     tile.is_object = i == 0 && task.hints.makes_object;
@@ -73,8 +75,8 @@ Rank OrderWriter::holder_of(const Step& output, Index tile) const {
 
 Tile OrderWriter::borrow(const Tile& block, const Step& value, CopyId first, Index tile,
                          Rank holder, TaskRef producer) {
-  TileRecord& record =
-      directory_.borrow(block, holder, advanced(first, tile), value.bytes_of(tile));
+  TileRecord& record = directory_.borrow(block, holder, advanced(first, tile), value.bytes_of(tile),
+                                         value.device != DeviceKind::cpu);
   record.producer = producer;
   record.ready_at = 0;
   record.is_object = false;

@@ -76,14 +76,24 @@ double Placement::seconds_to_move(Index bytes, Rank from, Rank to) const {
              (near ? cluster_.machine_bytes_per_second : cluster_.network_bytes_per_second);
 }
 
+double Placement::seconds_to_cross(Index bytes) const {
+  return cluster_.seconds_per_message +
+         static_cast<double>(bytes) / cluster_.device_bytes_per_second;
+}
+
 Placement::Estimate Placement::estimate(const TaskRequest& task, Rank rank) const {
+  const bool on_device = device_for(task) != DeviceKind::cpu;
   Estimate sum;
   for (const Tile& input : task.inputs) {
     const TileRecord& tile = TileRecord::of(input);
     sum.inputs_ready = std::max(sum.inputs_ready, tile.ready_at);
-    if (tile.copy_at(rank) == nullptr) {
-      sum.moving += seconds_to_move(tile.bytes, directory_.source_for(tile, rank).rank, rank);
-    }
+    const TileRecord::Copy* own = tile.copy_at(rank);
+    if (own != nullptr && (on_device ? own->on_device : own->on_host)) continue;
+    // Any other tile passes through a host.
+    const TileRecord::Copy& source = own != nullptr ? *own : directory_.source_for(tile, rank);
+    sum.moving += seconds_to_move(tile.bytes, source.rank, rank);
+    if (!source.on_host) sum.moving += seconds_to_cross(tile.bytes);
+    if (on_device) sum.moving += seconds_to_cross(tile.bytes);
   }
   return sum;
 }
@@ -96,8 +106,9 @@ Rank Placement::owner_unless_inputs_are_far(const TaskRequest& task, double seco
     const Rank holder = TileRecord::of(input).copies[0].rank;
     if (holder == owner || least == 0) continue;
     // The owners share the work evenly, so a task that leaves one adds its time to another.
-    const double cost = estimate(task, holder).moving + seconds +
-                        seconds_to_move(total_of(task.output_bytes), holder, owner);
+    const Index made = total_of(task.output_bytes);
+    double cost = estimate(task, holder).moving + seconds + seconds_to_move(made, holder, owner);
+    if (device_for(task) != DeviceKind::cpu) cost += 2 * seconds_to_cross(made);
     if (cost < least) {
       least = cost;
       best = holder;

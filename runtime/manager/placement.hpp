@@ -11,6 +11,10 @@
 
 namespace tegula {
 
+inline DeviceKind device_for(const TaskRequest& task) {
+  return task.hints.on_host ? DeviceKind::cpu : task.step->device;
+}
+
 /// Chooses a rank for each task, from estimates alone.
 class Placement {
  public:
@@ -38,6 +42,8 @@ class Placement {
   /// The width of the grid of ranks for so many tiles, or 0 if they are dealt in turn.
   Index width_for(Index tiles, Index columns) const;
   double seconds_to_move(Index bytes, Rank from, Rank to) const;
+  /// Between a host and its device.
+  double seconds_to_cross(Index bytes) const;
   Estimate estimate(const TaskRequest& task, Rank rank) const;
   Rank owner_unless_inputs_are_far(const TaskRequest& task, double seconds) const;
   Rank earliest_to_finish(const TaskRequest& task, double seconds);
