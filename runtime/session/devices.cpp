@@ -32,8 +32,9 @@ DeviceKind choose_kind(World& world) {
 struct Opening {
   std::string_view error;
   Index budget = 0;
+  std::string_view name;
 
-  auto fields() { return std::tie(error, budget); }
+  auto fields() { return std::tie(error, budget, name); }
 };
 
 }  // namespace
@@ -68,21 +69,27 @@ SessionDevices::SessionDevices(World& world, const std::vector<std::string_view>
   if (kind_ == DeviceKind::cpu) return;
 
   std::string error;
+  std::string name;
   Index budget = 0;
   try {
     for (const Rank rank : world.own_ranks()) {
       const RankDevice own = opener_for(rank)(kind_);
       opened_[rank] = own;
       budget = own.budget;
+      name = own.device->name();
     }
   } catch (const Error& refusal) {
     error = refusal.what();
   }
   // This also keeps ranks from taking memory before their neighbours have seen what is free.
-  const std::vector<Words> answers = world.all_gather(packed(Opening{error, budget}));
+  const std::vector<Words> answers = world.all_gather(packed(Opening{error, budget, name}));
   for (std::size_t rank = 0; rank < answers.size(); ++rank) {
     const auto opening = unpack<Opening>(answers[rank]);
     total_budget_ += opening.budget;
+    if (opening.name != name && unlikeness_.empty()) {
+      unlikeness_ = fmt::format("rank {} uses {} but rank {} uses {}", world.own_ranks().back(),
+                                name, rank, opening.name);
+    }
     if (opening.error.empty()) continue;
     refuse("device: {}{}", opening.error,
            rank > 0 ? fmt::format(" (on rank {}, on {})", rank, hosts[rank]) : "");

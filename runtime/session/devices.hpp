@@ -54,6 +54,8 @@ class SessionDevices {
   bool tf32() const { return settings_.tf32; }
   /// Of all ranks together.
   Index total_budget() const { return total_budget_; }
+  /// Names two ranks whose GPUs are of different models; empty if there are none.
+  const std::string& unlikeness() const { return unlikeness_; }
   /// Null if the session's device is the CPU, or the rank is of another process.
   const RankDevice* opened_at(Rank rank) const;
   /// For the rank's worker. In a session on the CPU, a GPU is opened when a tensor is put on it.
@@ -66,6 +68,7 @@ class SessionDevices {
   std::map<Rank, DeviceSeat> seats_;
   std::map<Rank, RankDevice> opened_;
   Index total_budget_ = 0;
+  std::string unlikeness_;
 };
 
 }  // namespace tegula

@@ -108,7 +108,22 @@ RankDriver::Services Engine::services() {
     }
   };
   return {use_disk, commit, [this](Rank from, WordSpan message) { hear(from, message); },
-          ran_on_device};
+          ran_on_device, [this](const std::function<void()>& work) { compile_unlocked(work); }};
+}
+
+void Engine::compile_unlocked(const std::function<void()>& work) {
+  is_compiling_ = true;
+  wake();
+  std::exception_ptr error;
+  mutex_.unlock();
+  try {
+    work();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  mutex_.lock();
+  is_compiling_ = false;
+  if (error) std::rethrow_exception(error);
 }
 
 void Engine::begin() {
@@ -188,10 +203,21 @@ bool Engine::serve_device(Clock::time_point& now) {
   return active;
 }
 
-bool Engine::communicate(Clock::time_point now) {
+void Engine::serve_device_in_background() {
+  if (std::exchange(device_service_is_posted_, true)) return;
+  loop_.post_file_work([this] {
+    const Lock lock(mutex_);
+    device_service_is_posted_ = false;
+    guarded([this] {
+      if (auto now = Clock::now(); serve_device(now)) wake();
+    });
+  });
+}
+
+bool Engine::communicate(Clock::time_point now, bool may_compile) {
   last_poll_ = now;
   bool active = driver_.poll();
-  if (driver_.device_needs_service()) active = serve_device(now) || active;
+  if (driver_.device_needs_service() && may_compile) active = serve_device(now) || active;
   const std::size_t unreported = driver_.unreported();
   if (unreported >= tasks_per_report ||
       (unreported > 0 && (driver_.worker().idle() || now - last_report_ >= report_interval))) {
@@ -206,7 +232,7 @@ bool Engine::communicate(Clock::time_point now) {
     manager_time_ += now - start;
     if (auto* recorder = watch_.recorder()) recorder->manager_served(start, now);
     if (has_completions) last_completion_ = now;
-    if (driver_.has_device_requests()) serve_device(now);
+    if (driver_.has_device_requests() && may_compile) serve_device(now);
     active = true;
   }
   if (stopping_) say_farewell_if_done();
@@ -295,9 +321,12 @@ void Engine::rest(Lock& lock, Clock::time_point now) {
 EventLoop::Delay Engine::tick() {
   const Lock lock(mutex_);
   const auto now = Clock::now();
-  if (stopped_ || in_kernels_ == 0) return now - last_activity_ < 100ms ? 2ms : 20ms;
+  if (stopped_ || (in_kernels_ == 0 && !is_compiling_))
+    return now - last_activity_ < 100ms ? 2ms : 20ms;
   if (now - last_poll_ >= 500us || driver_.manager_needs_service()) {
-    guarded([&] { communicate(now); });
+    // Heartbeats need this thread.
+    guarded([&] { communicate(now, false); });
+    if (driver_.device_needs_service()) serve_device_in_background();
     if (driver_.worker().ready_count() > 0 && in_kernels_ < threads_wanted_) wake();
   }
   const bool is_waited_on = transport_.busy() || driver_.worker().has_open_transfers() ||

@@ -19,7 +19,8 @@
 namespace tegula {
 
 /// The threads of one rank. Whichever of them is between tasks polls the transport and serves the
-/// manager, under one lock; the event loop does so only while all of them are inside kernels.
+/// manager, under one lock; the event loop does so only while all of them are inside kernels or
+/// compile one.
 class Engine final : public Backend {
  public:
   Engine(Rank rank, World& world, const Agreement& agreement);
@@ -53,9 +54,13 @@ class Engine final : public Backend {
   /// Does a compiled function's work on the thread that waits for it, which saves waking another.
   void help(const Outcome& outcome, Lock& lock);
   /// Moves messages and serves the manager. False if there was nothing to do.
-  bool communicate(Clock::time_point now);
+  /// Unless it `may_compile`, it leaves the device alone.
+  bool communicate(Clock::time_point now, bool may_compile = true);
   /// The same for the device. Moves `now` on.
   bool serve_device(Clock::time_point& now);
+  void serve_device_in_background();
+  /// The caller has the lock, which is let go for the time of the work, as for a kernel.
+  void compile_unlocked(const std::function<void()>& work);
   void rest(Lock& lock, Clock::time_point now);
   void say_farewell_if_done();
   void hear(Rank from, WordSpan message);
@@ -90,6 +95,8 @@ class Engine final : public Backend {
   Clock::time_point last_report_;
   /// No thread was woken for the last submission.
   bool is_left_to_waiter_ = false;
+  bool is_compiling_ = false;
+  bool device_service_is_posted_ = false;
   bool stopping_ = false;
   bool said_farewell_ = false;
   bool stopped_ = false;

@@ -104,10 +104,9 @@ void RankDriver::serve_worker() {
 
 bool RankDriver::serve_device() {
   if (!device_needs_service()) return false;
-  if (!queues_) queues_ = std::make_unique<DeviceQueues>(worker_.device()->device());
-  std::vector<DeviceRequest>& requests = worker_.instructions().device;
-  const bool has_moved = queues_->serve(requests, device_results_);
-  requests.clear();
+  if (!queues_)
+    queues_ = std::make_unique<DeviceQueues>(worker_.device()->device(), services_.compile);
+  const bool has_moved = queues_->serve(worker_.instructions().device, device_results_);
   if (device_results_.empty()) return has_moved;
   for (const DeviceResult& result : device_results_) {
     if (result.job != nullptr && services_.ran_on_device) {

@@ -23,6 +23,8 @@ class RankDriver {
     std::function<void(Rank, WordSpan)> hear;
     /// Called, if set, before the worker hears that a job has run on its device.
     std::function<void(const Job&, bool failed)> ran_on_device{};
+    /// If set, it runs a device's compilations, and may let other calls in meanwhile.
+    Device::SlowRunner compile{};
   };
 
   RankDriver(WorkerSettings settings, std::unique_ptr<Manager> manager, Transport& transport,

@@ -132,6 +132,12 @@ void open_devices(Agreement& agreement, World& world, const std::vector<RankProf
     wishes.push_back(profile.device);
   }
   agreement.devices = {world, hosts, wishes, agreement.options.device_memory};
+  if (const std::string& unlikeness = agreement.devices.unlikeness();
+      !unlikeness.empty() && world.own_ranks().front() == manager_rank &&
+      !agreement.options.quiet.value_or(false)) {
+    fmt::print(stderr, "warning: {}, so the last bits of a result depend on where it runs\n",
+               unlikeness);
+  }
   agreement.graph.device = agreement.devices.kind();
   agreement.graph.tf32 = agreement.devices.tf32();
   agreement.graph.capacity += agreement.devices.total_budget();

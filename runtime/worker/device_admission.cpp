@@ -95,7 +95,7 @@ void Worker::evict_from_device(Index bytes, const Job& next) {
   DeviceStore& store = *store_.device();
   bool host_is_full = false;
   store.idle().offer(next, [&](TileCopy& copy) {
-    const Index size = copy.device.charged;
+    const Index size = copy.device->charged;
     if (copy.place == Place::device && copy.cause == Cause::none) {
       if (host_is_full) return true;
       if (excess_with(copy.buffer.size) > 0) {
@@ -127,23 +127,21 @@ void Worker::admit_to_device(Job& job, Index host_bytes) {
   job.device->workspace = store.reserve_workspace(job.device->scratch);
   for (TileCopy* output : job.outputs) {
     output->place = Place::device;
-    output->device.place = DevicePlace::to_come;
-    ++output->device.pins;
+    store.enter(*output, DevicePlace::to_come);
     if (!job.inherits || output != job.outputs[0]) store.reserve(*output);
   }
   for (Use& use : job.uses) {
     TileCopy& copy = *use.copy;
     if (copy.device.place == DevicePlace::none) {
+      store.enter(copy, DevicePlace::awaits_host);
       store.reserve(copy);
-      copy.device.place = DevicePlace::awaits_host;
       copy.device.needs_host_copy = true;
-      ++copy.device.pins;
       if (copy.place == Place::disk) read_back(copy);
       if (copy.is_readable()) start_upload(copy);
       store_.update(copy);
     }
     if (copy.device.place == DevicePlace::there) continue;
-    use.next = std::exchange(copy.device.waiting, &use);
+    use.next = std::exchange(copy.device->waiting, &use);
     ++job.missing;
   }
   if (job.missing == 0) become_ready(job);
@@ -154,7 +152,7 @@ std::string Worker::describe_device_shortage(Job& job) {
   Index needed = bytes;
   if (device()->growth_for(job.device->scratch) == 0) needed += job.device->scratch;
   for (const Use& use : job.uses) {
-    if (is_first_use(use)) needed += use.copy->device.charged;
+    if (is_first_use(use)) needed += use.copy->device.charged();
   }
   if (needed <= device()->budget()) {
     // It would fit, if the host had room for the other tiles.
@@ -163,8 +161,7 @@ std::string Worker::describe_device_shortage(Job& job) {
   }
   return fmt::format(
       "out of device memory: the work needs at least {} ({} bytes) at once, but the budget on {} "
-      "is "
-      "{}; raise --device-memory, or choose a smaller --tile",
+      "is {}; raise --device-memory, or choose a smaller --tile",
       describe_size(needed), needed, device()->device().name(), describe_size(device()->budget()));
 }
 

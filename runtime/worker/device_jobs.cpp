@@ -8,11 +8,12 @@ namespace {
 Cause cause_among_inputs(const Job& job) {
   for (const Use& use : job.uses) {
     if (use.copy->cause != Cause::none) return use.copy->cause;
+    if (use.copy->device->failure != Cause::none) return use.copy->device->failure;
   }
   return Cause::none;
 }
 
-TileBytes on_device(const TileCopy& copy) { return {copy.device.data, copy.buffer.size}; }
+TileBytes on_device(const TileCopy& copy) { return {copy.device->data, copy.buffer.size}; }
 
 }  // namespace
 
@@ -81,7 +82,7 @@ void Worker::release_from_device(Job& job, Cause cause) {
 
 void Worker::arrive_on_device(TileCopy& copy) {
   copy.device.place = DevicePlace::there;
-  for (Use* use = std::exchange(copy.device.waiting, nullptr); use != nullptr; use = use->next) {
+  for (Use* use = std::exchange(copy.device->waiting, nullptr); use != nullptr; use = use->next) {
     if (--use->job->missing == 0) become_ready(*use->job);
   }
   if (copy.place == Place::being_downloaded) start_download(copy);
@@ -89,14 +90,15 @@ void Worker::arrive_on_device(TileCopy& copy) {
 
 void Worker::start_upload(TileCopy& copy) {
   copy.device.place = DevicePlace::to_come;
+  Cause& failure = copy.device->failure = copy.cause;
   try {
-    if (copy.cause == Cause::none && !store_.device()->allocate(copy)) {
-      copy.cause = report_no_device_memory(copy.buffer.size);
+    if (failure == Cause::none && !store_.device()->allocate(copy)) {
+      failure = report_no_device_memory(copy.buffer.size);
     }
   } catch (const Error& error) {
-    copy.cause = report_fault(ErrorKind::failed, error.what());
+    failure = report_fault(ErrorKind::failed, error.what());
   }
-  if (copy.cause != Cause::none) {
+  if (failure != Cause::none) {
     store_.device()->drop_bytes(copy);
     end_upload(copy);
     return;
@@ -141,7 +143,7 @@ void Worker::end_download(TileCopy& copy) {
   if (copy.cause != Cause::none) store_.drop_bytes(copy);
   --copy.device.pins;
   if (std::exchange(copy.device.is_leaving, false)) {
-    leaving_device_ -= copy.device.charged;
+    leaving_device_ -= copy.device->charged;
     if (copy.device.pins == 0) store_.device()->drop(copy);
   }
   become_readable(copy);
@@ -161,7 +163,8 @@ void Worker::device_done(const DeviceResult& result) {
     return;
   }
   TileCopy& copy = *result.copy;
-  if (copy.cause == Cause::none) copy.cause = own_cause();
+  Cause& cause = result.kind == DeviceResult::Kind::downloaded ? copy.cause : copy.device->failure;
+  if (cause == Cause::none) cause = own_cause();
   if (result.kind == DeviceResult::Kind::upload_enqueued) {
     arrive_on_device(copy);
     return;

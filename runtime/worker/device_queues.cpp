@@ -12,6 +12,9 @@ namespace {
 
 using Kind = DeviceResult::Kind;
 
+/// The `ready` of a tile whose job waits for its turn to be launched.
+constexpr DeviceEvent not_enqueued{Queue::compute, ~std::uint64_t{0}};
+
 Index bytes_in(const Words& words) { return static_cast<Index>(words.size() * sizeof(Word)); }
 
 std::size_t status_words_of(const DeviceWork& work) {
@@ -29,10 +32,13 @@ void explain(const Job& job, WordSpan status) {
 
 }  // namespace
 
-DeviceQueues::DeviceQueues(Device& device)
-    : device_(device), uploads_(device, Queue::upload), downloads_(device, Queue::download) {}
+DeviceQueues::DeviceQueues(Device& device, Device::SlowRunner run_slowly)
+    : device_(device), uploads_(device, Queue::upload), downloads_(device, Queue::download) {
+  device_.run_slow_work_with(std::move(run_slowly));
+}
 
 DeviceQueues::~DeviceQueues() {
+  device_.run_slow_work_with(nullptr);
   drain();
   for (const auto& [bytes, blocks] : clear_statuses_) {
     for (std::byte* block : blocks) device_.free(block);
@@ -71,7 +77,7 @@ void DeviceQueues::enqueue(Running& running) {
   const Job& job = *running.job;
   const DeviceWork& work = *job.device;
   for (const Use& use : job.uses) {
-    DeviceEvent& ready = use.copy->device.ready;
+    DeviceEvent& ready = use.copy->device->ready;
     if (ready.queue != Queue::upload) continue;
     // Later jobs are behind this one.
     device_.order_after(Queue::compute, std::exchange(ready, {}));
@@ -91,35 +97,55 @@ void DeviceQueues::enqueue(Running& running) {
        job.order.kernel});
 }
 
-void DeviceQueues::accept(const DeviceRequest& request) {
-  if (request.kind != DeviceRequest::Kind::run) {
-    TileCopy& copy = *request.copy;
-    (request.kind == DeviceRequest::Kind::upload ? uploads_ : downloads_)
-        .add({&copy, copy.buffer.data, copy.device.data, copy.buffer.size, request.is_pinned,
-              copy.device.ready});
-    return;
-  }
-  Running& running = running_.emplace_back(Running{request.job});
+void DeviceQueues::launch(Job& job) {
+  Running launched{&job};
   try {
-    enqueue(running);
+    enqueue(launched);
   } catch (...) {
     // Part of its work may be in the queue, so it still ends in its turn.
-    running.fault = current_fault(*request.job);
+    launched.fault = current_fault(job);
   }
   try {
-    running.event = device_.record(Queue::compute);
+    launched.event = device_.record(Queue::compute);
   } catch (...) {
-    if (!running.fault) running.fault = current_fault(*request.job);
+    if (!launched.fault) launched.fault = current_fault(job);
     drain();
   }
-  for (TileCopy* output : request.job->outputs) output->device.ready = running.event;
+  Running& running = running_.emplace_back(std::move(launched));
+  for (TileCopy* output : job.outputs) output->device->ready = running.event;
   if (running.device_status == nullptr) return;
   downloads_.add({nullptr, reinterpret_cast<std::byte*>(running.status.data()),
                   running.device_status, bytes_in(running.status), false, running.event});
 }
 
+void DeviceQueues::add_copy(const DeviceRequest& request) {
+  TileCopy& copy = *request.copy;
+  (request.kind == DeviceRequest::Kind::upload ? uploads_ : downloads_)
+      .add({&copy, copy.buffer.data, copy.device->data, copy.buffer.size, request.is_pinned,
+            copy.device->ready});
+}
+
+void DeviceQueues::accept(const DeviceRequest& request) {
+  if (request.kind == DeviceRequest::Kind::run) {
+    for (TileCopy* output : request.job->outputs) output->device->ready = not_enqueued;
+  } else if (request.copy->device->ready.number != not_enqueued.number) {
+    return add_copy(request);
+  }
+  waiting_.push_back(request);
+}
+
+void DeviceQueues::launch_waiting() {
+  // Another thread may be in the middle of the first, and then takes the others too.
+  if (std::exchange(is_launching_, true)) return;
+  for (; !waiting_.empty(); waiting_.pop_front()) {
+    const DeviceRequest& request = waiting_.front();
+    request.kind == DeviceRequest::Kind::run ? launch(*request.job) : add_copy(request);
+  }
+  is_launching_ = false;
+}
+
 void DeviceQueues::finish(Running& running, std::vector<DeviceResult>& results) {
-  for (TileCopy* output : running.job->outputs) output->device.ready = {};
+  for (TileCopy* output : running.job->outputs) output->device->ready = {};
   const Words& status = running.status;
   if (std::any_of(status.begin(), status.end(), [](Word word) { return word != 0; })) {
     try {
@@ -136,7 +162,7 @@ void DeviceQueues::finish(Running& running, std::vector<DeviceResult>& results) 
 
 void DeviceQueues::collect(std::vector<DeviceResult>& results) {
   uploads_.finish([&results](TileCopy* copy) {
-    copy->device.ready = {};
+    copy->device->ready = {};
     results.push_back({Kind::uploaded, nullptr, copy});
   });
   // A download that has ended came after its tile's job, and that job's status. So downloads are
@@ -177,15 +203,17 @@ void DeviceQueues::abandon(const std::string& error, std::vector<DeviceResult>& 
   }
 }
 
-bool DeviceQueues::serve(std::span<const DeviceRequest> requests,
-                         std::vector<DeviceResult>& results) {
+bool DeviceQueues::serve(std::vector<DeviceRequest>& requests, std::vector<DeviceResult>& results) {
   const Index progress = uploads_.progress() + downloads_.progress();
   for (const DeviceRequest& request : requests) accept(request);
+  const bool had_requests = !requests.empty();
+  requests.clear();
+  launch_waiting();
   std::string error;
   try {
     collect(results);
     uploads_.start([&results](TileCopy* copy, DeviceEvent event) {
-      copy->device.ready = event;
+      copy->device->ready = event;
       results.push_back({Kind::upload_enqueued, nullptr, copy});
     });
     downloads_.start([](TileCopy* /*copy*/, DeviceEvent /*event*/) {});
@@ -194,7 +222,7 @@ bool DeviceQueues::serve(std::span<const DeviceRequest> requests,
     error = refusal.what();
   }
   if (!error.empty()) abandon(error, results);
-  return !requests.empty() || !results.empty() ||
+  return had_requests || !results.empty() ||
          progress != uploads_.progress() + downloads_.progress();
 }
 

@@ -12,16 +12,18 @@ namespace tegula {
 /// Carries out a worker's requests on its device, orders them by events, and never waits.
 class DeviceQueues {
  public:
-  explicit DeviceQueues(Device& device);
+  /// While `run_slowly` compiles a kernel, another thread may call `serve`. Copies and the jobs
+  /// that have been launched then go on.
+  DeviceQueues(Device& device, Device::SlowRunner run_slowly);
   DeviceQueues(const DeviceQueues&) = delete;
   DeviceQueues& operator=(const DeviceQueues&) = delete;
   ~DeviceQueues();
 
-  /// Enqueues the requests, and appends what has happened since the last call. If the device fails,
-  /// all that is under way ends with its error. False if nothing has moved.
-  bool serve(std::span<const DeviceRequest> requests, std::vector<DeviceResult>& results);
+  /// Takes the requests away, and appends what has happened since the last call. If the device
+  /// fails, all that is under way ends with its error. False if nothing has moved.
+  bool serve(std::vector<DeviceRequest>& requests, std::vector<DeviceResult>& results);
 
-  bool has_jobs() const { return !running_.empty(); }
+  bool has_jobs() const { return !running_.empty() || !waiting_.empty(); }
   bool busy() const { return has_jobs() || uploads_.busy() || downloads_.busy(); }
 
  private:
@@ -35,6 +37,9 @@ class DeviceQueues {
   };
 
   void accept(const DeviceRequest& request);
+  void add_copy(const DeviceRequest& request);
+  void launch_waiting();
+  void launch(Job& job);
   void enqueue(Running& running);
   std::byte* take_status(Index bytes);
   void collect(std::vector<DeviceResult>& results);
@@ -45,6 +50,9 @@ class DeviceQueues {
   Device& device_;
   DeviceCopier uploads_;
   DeviceCopier downloads_;
+  /// Jobs that are still to be launched, and the downloads of their outputs.
+  std::deque<DeviceRequest> waiting_;
+  bool is_launching_ = false;
   /// In the order of the compute queue.
   std::deque<Running> running_;
   /// Of the oldest running jobs that have a status, how many have theirs on the host.

@@ -15,35 +15,45 @@ DeviceStore::~DeviceStore() {
   for (const Workspace& workspace : workspaces_) pool_.release(workspace.data, workspace.bytes);
 }
 
+void DeviceStore::enter(TileCopy& copy, DevicePlace place) {
+  if (unused_.empty()) unused_.push_back(&records_.emplace_back());
+  copy.device.record = unused_.back();
+  copy.device.place = place;
+  ++copy.device.pins;
+  unused_.pop_back();
+  *copy.device.record = {};
+}
+
 void DeviceStore::charge(TileCopy& copy, Index bytes) {
-  charged_ += bytes - std::exchange(copy.device.charged, bytes);
+  charged_ += bytes - std::exchange(copy.device->charged, bytes);
 }
 
 bool DeviceStore::allocate(TileCopy& copy) {
   reserve(copy);
-  copy.device.data = pool_.allocate(copy.buffer.size);
-  return copy.device.data != nullptr;
+  copy.device->data = pool_.allocate(copy.buffer.size);
+  return copy.device->data != nullptr;
 }
 
 void DeviceStore::hand_over(TileCopy& input, TileCopy& heir) {
-  heir.device.data = std::exchange(input.device.data, nullptr);
+  heir.device->data = std::exchange(input.device->data, nullptr);
   charge(input, 0);
   reserve(heir);
 }
 
 void DeviceStore::drop_bytes(TileCopy& copy) {
-  pool_.release(std::exchange(copy.device.data, nullptr), copy.device.charged);
+  pool_.release(std::exchange(copy.device->data, nullptr), copy.device->charged);
   charge(copy, 0);
 }
 
 void DeviceStore::drop(TileCopy& copy) {
   drop_bytes(copy);
   idle_.set(copy, false);
-  copy.device = {};
+  unused_.push_back(std::exchange(copy.device, {}).record);
 }
 
 void DeviceStore::update(TileCopy& copy) {
-  idle_.set(copy, copy.device.pins == 0 && copy.device.data != nullptr);
+  if (copy.device.pins == 0 && copy.device->failure != Cause::none) return drop(copy);
+  idle_.set(copy, copy.device.pins == 0 && copy.device->data != nullptr);
 }
 
 Index DeviceStore::growth_for(Index scratch) const {

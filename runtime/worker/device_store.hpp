@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <list>
 #include <memory>
+#include <vector>
 
 #include "worker/device_pool.hpp"
 #include "worker/idle_tiles.hpp"
@@ -29,6 +31,8 @@ class DeviceStore {
   Index peak_bytes() const { return pool_.peak_bytes(); }
   const IdleTiles& idle() const { return idle_; }
 
+  /// Begins a tile's stay on the device, and pins it.
+  void enter(TileCopy& copy, DevicePlace place);
   /// Speaks for a tile's bytes, which `allocate` then takes. False if the device has no room.
   void reserve(TileCopy& copy) { charge(copy, device_size(copy.buffer.size)); }
   bool allocate(TileCopy& copy);
@@ -58,6 +62,8 @@ class DeviceStore {
   RankDevice own_;
   DevicePool pool_;
   IdleTiles idle_;
+  std::deque<DeviceCopyRecord> records_;
+  std::vector<DeviceCopyRecord*> unused_;
   /// The last serves new jobs. Smaller ones stay until their users have finished.
   std::list<Workspace> workspaces_;
   Index charged_ = 0;

@@ -13,21 +13,21 @@ namespace tegula {
 class IdleTiles {
  public:
   /// Each tile keeps its place among them in `position`.
-  IdleTiles(std::size_t TileCopy::*position, const Policies* policies)
+  IdleTiles(IdlePosition TileCopy::*position, const Policies* policies)
       : position_(position), policies_(policies) {}
 
   void set(TileCopy& copy, bool idle) {
-    std::size_t& position = copy.*position_;
-    if (idle == (position != not_in_heap)) return;
+    IdlePosition& position = copy.*position_;
+    if (idle == (position != not_idle)) return;
     if (idle) {
-      position = tiles_.size();
+      position = static_cast<IdlePosition>(tiles_.size());
       tiles_.push_back(&copy);
       return;
     }
     tiles_[position] = tiles_.back();
     tiles_.back()->*position_ = position;
     tiles_.pop_back();
-    position = not_in_heap;
+    position = not_idle;
   }
 
   /// Offers them to `evict`, the least needed first, until it returns false. Spares those that
@@ -37,7 +37,7 @@ class IdleTiles {
  private:
   double score_of(const TileCopy& copy, TaskNumber now) const;
 
-  std::size_t TileCopy::*position_;
+  IdlePosition TileCopy::*position_;
   const Policies* policies_;
   std::vector<TileCopy*> tiles_;
 };

@@ -45,12 +45,25 @@ enum class DevicePlace : std::uint8_t {
 };
 
 /// A tile's copy on the rank's device.
-struct DeviceSide {
+struct DeviceCopyRecord {
   std::byte* data = nullptr;
   Index charged = 0;
   Use* waiting = nullptr;
   /// After which its bytes are there. Only the device's queues write it.
   DeviceEvent ready;
+  /// Why its upload has failed. The tile itself is sound, and a later reader tries again.
+  Cause failure = Cause::none;
+};
+
+/// What every tile's record says of the device. The rest lies apart, since each cache line of a
+/// record adds to the time of a tiny task on the CPU.
+struct DeviceSide {
+  DeviceCopyRecord* operator->() const { return record; }
+  Index charged() const { return record != nullptr ? record->charged : 0; }
+  bool has_bytes() const { return record != nullptr && record->data != nullptr; }
+
+  /// Null while `place` is `none`.
+  DeviceCopyRecord* record = nullptr;
   /// The admitted jobs that read or make it there, and its upload or download.
   std::uint32_t pins = 0;
   DevicePlace place = DevicePlace::none;
@@ -59,12 +72,14 @@ struct DeviceSide {
   bool is_leaving = false;
 };
 
+/// A tile's position among the idle tiles of a memory, if it is one of them.
+using IdlePosition = std::uint32_t;
+constexpr IdlePosition not_idle = ~IdlePosition{0};
+
 /// A tile on this rank: on the host, on the device or on both.
 struct TileCopy {
   bool is_readable() const { return place == Place::memory || place == Place::being_written; }
 
-  std::size_t device_idle_position = not_in_heap;
-  /// Here, its flags share a cache line with the fields that every task reads.
   DeviceSide device;
   CopyId id{};
   /// `size` is set from the start, and `data` while it is in memory.
@@ -79,6 +94,7 @@ struct TileCopy {
   /// Unfinished uses, and those of them that are admitted on the host.
   std::uint32_t readers = 0;
   std::uint32_t pins = 0;
+  IdlePosition idle_position = not_idle;
   Use* first_later_use = nullptr;
   Use* last_later_use = nullptr;
   Use* waiting = nullptr;
@@ -86,7 +102,7 @@ struct TileCopy {
   Job* receiver = nullptr;
   TaskNumber last_used{};
   std::optional<SpillSlot> slot;
-  std::size_t idle_position = not_in_heap;
+  IdlePosition device_idle_position = not_idle;
 };
 
 /// Scratch on a device. Its kernels run one after another, so they share it.

@@ -20,7 +20,7 @@ TileStore::TileStore(Index budget, std::shared_ptr<const Policies> policies, Ins
 TileStore::~TileStore() {
   for (const auto& [id, copy] : copies_) {
     pool_.release(copy->buffer);
-    if (device_) device_->drop(*copy);
+    if (copy->device.place != DevicePlace::none) device_->drop(*copy);
   }
 }
 
@@ -74,7 +74,7 @@ void TileStore::leave_memory(TileCopy& copy) {
 
 void TileStore::evict(Index bytes, const Job& next, bool may_write) {
   idle_.offer(next, [&](TileCopy& copy) {
-    const bool is_on_device = copy.device.data != nullptr;
+    const bool is_on_device = copy.device.has_bytes() && copy.device->failure == Cause::none;
     if (!copy.slot && !is_on_device && !may_write) return true;
     bytes -= copy.charged;
     idle_.set(copy, false);
@@ -126,11 +126,11 @@ void TileStore::check_invariants() const {
            "a tile on disk has a slot there, and no claim on memory");
     ensure(copy->waiting == nullptr || !copy->is_readable(),
            "nothing waits for a tile that is here");
-    on_device += copy->device.charged;
+    on_device += copy->device.charged();
     ensure(copy->place != Place::device ||
                (copy->device.place != DevicePlace::none && copy->charged == 0),
            "a tile that is on the device alone has no claim on the host");
-    ensure(copy->device.data == nullptr || copy->device.charged >= copy->buffer.size,
+    ensure(!copy->device.has_bytes() || copy->device->charged >= copy->buffer.size,
            "device memory is spoken for before it is used");
   }
   if (device_) device_->check_invariants(on_device);

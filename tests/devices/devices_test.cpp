@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <chrono>
+#include <future>
 #include <numeric>
 
 #include <tegula/tegula.hpp>
@@ -55,6 +57,14 @@ class BrokenDevice final : public Device {
   std::unique_ptr<Device> host_ = make_cpu_device(0);
   std::string error_;
 };
+
+void use_broken_card() {
+  register_backend(DeviceKind::opencl,
+                   {[] { return std::vector<std::string>{"the broken card"}; },
+                    [](Index /*position*/, const DeviceSettings& /*settings*/) {
+                      return std::unique_ptr<Device>(std::make_unique<BrokenDevice>());
+                    }});
+}
 
 std::vector<std::string> no_devices() { fail("no driver is installed"); }
 
@@ -193,17 +203,62 @@ TEST_F(Devices, ReportARefusedLaunchAndATaskThatDoesNotFitAndGoOn) {
 }
 
 TEST_F(Devices, ReportACardThatRefusesMemoryOrFailsAfterALaunch) {
-  register_backend(DeviceKind::opencl,
-                   {[] { return std::vector<std::string>{"the broken card"}; },
-                    [](Index /*position*/, const DeviceSettings& /*settings*/) {
-                      return std::unique_ptr<Device>(std::make_unique<BrokenDevice>());
-                    }});
+  use_broken_card();
   const Session session({.threads = 1, .device = "opencl"});
   EXPECT_THAT(error_of([] {
                 uniform({1000, 1000}).to_bytes();
               }),
               HasSubstr("out of device memory: the broken card refused 7.6 MiB"));
   EXPECT_THAT(error_of([] { uniform({10}).to_bytes(); }), HasSubstr("it fell over"));
+}
+
+TEST_F(Devices, LoseNoTileOfTheHostToAnUploadThatFails) {
+  use_broken_card();
+  const Session session({.threads = 1});
+  const Tensor x = keep(ones({1000, 1000}));
+  EXPECT_THAT(error_of([&] { (to_device(x, "opencl") + 1).to_bytes(); }),
+              HasSubstr("the broken card refused"));
+  EXPECT_EQ(sum(x).item<double>(), 1e6);
+}
+
+TEST_F(Devices, ServeOtherRanksWhileAKernelIsCompiled) {
+  static std::promise<void> has_begun;
+  static std::promise<void> may_end;
+  register_device_kernel("keep_band", DeviceKind::cpu, {[](const DeviceCall& call) {
+                           call.device.while_others_go_on([] {
+                             has_begun.set_value();
+                             const auto outcome =
+                                 may_end.get_future().wait_for(std::chrono::minutes(1));
+                             EXPECT_EQ(outcome, std::future_status::ready);
+                           });
+                           cpu_device_kernel().enqueue(call);
+                         }});
+  const Session session({.threads = 1, .local_ranks = 2, .device = "cuda"});
+  const Tensor there = pin(full({40, 40}, 2.0), 1);
+  const Tensor slow = keep(tril(there));
+  (void)sum(ones({1})).item<double>();
+  has_begun.get_future().wait();
+  EXPECT_THAT(there.to_vector<double>(), Each(2));
+  may_end.set_value();
+  EXPECT_EQ(sum(slow).item<double>(), 40 * 41);
+}
+
+TEST_F(Devices, DrawATaskToTheRankThatHasItsInputOnItsDevice) {
+  // Rank 0 has `x` on its host, and rank 1 on its device too. They are otherwise alike.
+  int forced = -1;
+  auto policies = std::make_shared<Policies>();
+  policies->placement = [&forced](const PlacementQuery& task) {
+    return forced < 0 ? task.proposed_rank : forced;
+  };
+  Simulation simulation({.ranks = 2, .policies = policies, .device = DeviceKind::cuda});
+  const Tensor x = keep(from_vector(std::vector(250'000, 1.0), {500, 500}));
+  synchronize();
+  forced = 1;
+  EXPECT_EQ(sum(x).item<double>(), 250'000);
+  forced = -1;
+  EXPECT_EQ(max(x).item<double>(), 1);
+  EXPECT_EQ(simulation.worker(0).counts().bytes_uploaded, 0);
+  EXPECT_EQ(simulation.worker(1).counts().bytes_uploaded, 2'000'000);
 }
 
 TEST_F(Devices, RefuseAMissingDeviceWhichAutoPassesBy) {
