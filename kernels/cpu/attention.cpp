@@ -97,6 +97,13 @@ class Attender {
     }
     for (Index key = 0; key < seen_; ++key, mask += strides.back()) {
       T* scores = weights_.row(key);
+      if (query_stride == 0) {
+        const hn::ScalableTag<T> tag;
+        const auto term = hn::Set(tag, *mask);
+        hn::Store(hn::Load(tag, scores) + term, tag, scores);
+        hn::Store(hn::Load(tag, scores + lanes<T>) + term, tag, scores + lanes<T>);
+        continue;
+      }
       for (Index query = 0; query < count_; ++query) scores[query] += mask[query * query_stride];
     }
   }

@@ -8,7 +8,7 @@
 
 #include "base/fail.hpp"
 #include "kernels/cpu/box_copy.hpp"
-#include "kernels/map.hpp"
+#include "kernels/cpu/epilogue.hpp"
 
 namespace tegula {
 namespace {
@@ -131,11 +131,7 @@ void mirror_upper(T* c, Index side) {
 void finish_product(const ProductFinish& finish, DType dtype, const KernelCall& call,
                     std::size_t inputs_used) {
   with_type(dtype, [&](auto zero) { mirror_upper(call.output<decltype(zero)>(), finish.mirror); });
-  if (finish.epilogue.empty()) return;
-  std::vector<TileBytes> inputs{call.outputs[0]};
-  const auto rest = call.inputs.subspan(inputs_used);
-  inputs.insert(inputs.end(), rest.begin(), rest.end());
-  kernel_at(kernel_for<Map>())({inputs, call.outputs, finish.epilogue});
+  run_epilogue(finish.epilogue, call, inputs_used);
 }
 
 void run_gemm(const Gemm& gemm, const KernelCall& call) {

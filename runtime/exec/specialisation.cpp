@@ -5,7 +5,10 @@
 #include "base/fail.hpp"
 #include "exec/compilation.hpp"
 #include "exec/confined_job.hpp"
+#include "exec/tuning.hpp"
 #include "graph/graph.hpp"
+#include "ops/constant_pool.hpp"
+#include "ops/inference.hpp"
 
 namespace tegula::exec {
 namespace {
@@ -105,9 +108,7 @@ std::shared_ptr<const Specialisation> specialise(const Definition& definition,
                                                  std::vector<TensorType> inputs, int optimisation,
                                                  DeviceKind device) {
   require_fit(definition, inputs);
-  std::vector<ValueType> types;
-  types.reserve(inputs.size() + definition.variables.size());
-  for (const TensorType& input : inputs) types.push_back({input.dtype, default_grid(input.shape)});
+  auto [types, shards] = cut_feeds(definition, inputs, device);
   for (const Variable& slot : definition.variables) {
     types.push_back({slot.dtype(), default_grid(slot.shape())});
   }
@@ -116,8 +117,16 @@ std::shared_ptr<const Specialisation> specialise(const Definition& definition,
     return call_definition(definition, std::move(values), updated);
   };
   const DefaultDevice on(device);
+  std::optional<Inference> inference;
+  if (shards > 0) inference.emplace(shards);
+  if (!definition.pool) definition.pool = std::make_shared<ConstantPool>();
+  const bool is_stateless = definition.signature.updates.empty();
   CompiledFunction function(std::move(types), body,
-                            {.optimise = optimisation >= 1, .replay = optimisation >= 2});
+                            {.optimise = optimisation >= 1,
+                             .replay = optimisation >= 2,
+                             .pool = definition.pool,
+                             .steady_inputs = is_stateless ? definition.variables.size() : 0,
+                             .shards = shards});
   return std::make_shared<Specialisation>(Specialisation{std::move(inputs), optimisation, device,
                                                          std::move(function), std::move(updated)});
 }

@@ -111,7 +111,8 @@ class PlanMaker final : TaskSink {
     // A constant's replicas then stay between runs.
     const bool is_small = constant_bytes_ <= cluster_[manager_rank].budget / 4;
     names_.is_constant.push_back(input >= trace_.first_constant && is_small);
-    return true;
+    // Every rank reads every weight for its shards. Without a plan, their replicas are cached.
+    return is_small || trace_.shards.count == 0 || cluster_.size() == 1;
   }
 
   void bring_outputs_home() {

@@ -1,6 +1,7 @@
 #include "ops/compiled_function.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <tegula/manipulation.hpp>
 
@@ -8,22 +9,11 @@
 #include "graph/call.hpp"
 #include "graph/graph.hpp"
 #include "graph/tracer.hpp"
-#include "graph/window_cut.hpp"
+#include "ops/constant_pool.hpp"
+#include "ops/run_steps.hpp"
 
 namespace tegula {
 namespace {
-
-/// Light runs wait for company on their way to the manager; this says how light.
-Index weight_of(const Trace& trace) {
-  constexpr Index bytes_per_weight = Index{1} << 16;
-  Index tiles = 0;
-  Index bytes = 0;
-  for (const TracedValue& value : trace.values) {
-    tiles += std::min(value.step->grid.tile_count(), Index{1} << 20);
-    bytes += std::min(value.step->bytes(), Index{1} << 30);
-  }
-  return std::min(1 + tiles / 8 + bytes / bytes_per_weight, staged_weight);
-}
 
 /// Inside another function that is being traced, a run is its nodes.
 std::vector<NodePtr> add_nodes(Graph& graph, const Trace& trace, std::vector<NodePtr> nodes) {
@@ -37,15 +27,43 @@ std::vector<NodePtr> add_nodes(Graph& graph, const Trace& trace, std::vector<Nod
   return results;
 }
 
+/// Into how many shards a run falls when runs take turns; 0 if it had better stay where it is.
+Index shards_in_turn(const RunSteps& steps) {
+  constexpr Index least_weight = 4;
+  const Trace& trace = trace_of(*steps.run);
+  if (steps.weight < least_weight || trace.shards.count > 0) return trace.shards.count;
+  const auto feeds = std::span(trace.values).first(trace.first_constant);
+  const auto is_one_tile = [](const TracedValue& x) { return x.step->grid.tile_count() == 1; };
+  return std::all_of(feeds.begin(), feeds.end(), is_one_tile) ? 1 : 0;
+}
+
 }  // namespace
 
 struct CompiledFunction::State {
+  const RunSteps& steps_of_next_run() {
+    RunsInTurn* turns = RunsInTurn::current();
+    const Index shards = turns != nullptr ? shards_in_turn(steps) : 0;
+    if (shards == 0) return steps;
+    const auto [found, is_new] = steps_in_turn.try_emplace(turns->take(shards));
+    if (is_new) {
+      Trace trace = trace_of(*steps.run);
+      trace.shards = {shards, found->first};
+      found->second = run_steps_of(std::move(trace));
+      found->second.weight = 1;
+    }
+    return found->second;
+  }
+
   std::shared_ptr<Graph> graph;
   std::vector<ValueType> input_types;
   std::vector<ValueType> output_types;
   std::vector<NodePtr> constants;
   Trace as_written;
+  /// Those of the trace that runs.
+  std::vector<RunConstant> run_constants;
   RunSteps steps;
+  /// By the first rank.
+  std::map<Rank, RunSteps> steps_in_turn;
 };
 
 CompiledFunction::CompiledFunction(std::vector<ValueType> inputs, const Body& body,
@@ -69,20 +87,21 @@ CompiledFunction::CompiledFunction(std::vector<ValueType> inputs, const Body& bo
   state.input_types = std::move(inputs);
   state.constants = tracer.constants();
   state.as_written = tracer.finish(results, {});
-  const auto trace = std::make_shared<Trace>(
-      settings.optimise ? tracer.finish(results, graph.settings().passes) : state.as_written);
-  trace->may_replay = settings.replay;
-  state.steps.weight = weight_of(*trace);
-  state.steps.run = std::make_shared<const Step>(
-      Step{&run_op(), DType::uint8, Grid({0}, {1}), {.resource = trace}});
-  for (const NodePtr& result : results) {
-    const Step& step = *result->step;
-    state.output_types.push_back({step.dtype, step.grid});
-    Step own{
-        &result_op(), step.dtype, step.grid, {packed(state.steps.results.size())}, step.origin};
-    own.device = step.device;
-    state.steps.results.push_back(std::make_shared<const Step>(std::move(own)));
+  state.as_written.shards = {settings.shards};
+  const bool folds = settings.optimise && settings.pool;
+  const auto held = folds ? nodes_to_fold(state.as_written, results) : std::vector<NodePtr>();
+  Trace trace =
+      settings.optimise ? tracer.finish(results, graph.settings().passes) : state.as_written;
+  trace.may_replay = settings.replay;
+  trace.shards = {settings.shards};
+  if (folds) {
+    state.run_constants = settings.pool->fold(trace, state.constants);
+  } else {
+    for (const NodePtr& constant : state.constants) state.run_constants.emplace_back(constant);
   }
+  trace.first_constant -= settings.steady_inputs;
+  state.steps = run_steps_of(std::move(trace));
+  for (const auto& step : state.steps.results) state.output_types.push_back({step->dtype, step->grid});
 }
 
 const std::vector<ValueType>& CompiledFunction::input_types() const { return state_->input_types; }
@@ -94,7 +113,7 @@ const std::vector<ValueType>& CompiledFunction::output_types() const {
 const Trace& CompiledFunction::trace() const { return trace_of(*state_->steps.run); }
 
 CompiledFunction::Run CompiledFunction::run(std::vector<Tensor> inputs) const {
-  const State& state = *state_;
+  State& state = *state_;
   Graph& graph = Graph::current();
   if (&graph != state.graph.get()) refuse("run: the session that compiled the function has ended");
   if (inputs.size() != state.input_types.size()) {
@@ -119,13 +138,14 @@ CompiledFunction::Run CompiledFunction::run(std::vector<Tensor> inputs) const {
     if (input.tile_shape() != type.grid.tile()) input = retile(std::move(input), type.grid.tile());
     nodes.push_back(TensorAccess::take(std::move(input)));
   }
-  nodes.insert(nodes.end(), state.constants.begin(), state.constants.end());
 
   Run run;
   if (graph.is_tracing()) {
+    nodes.insert(nodes.end(), state.constants.begin(), state.constants.end());
     nodes = add_nodes(graph, state.as_written, std::move(nodes));
   } else {
-    Graph::Run added = graph.add_run(state.steps, std::move(nodes));
+    for (const RunConstant& constant : state.run_constants) nodes.push_back(constant.node());
+    Graph::Run added = graph.add_run(state.steps_of_next_run(), std::move(nodes));
     nodes = std::move(added.results);
     run.outcome = std::move(added.outcome);
   }

@@ -5,7 +5,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
-#include "ops/sharding.hpp"
+#include "ops/inference.hpp"
 
 namespace tegula {
 namespace {
@@ -112,7 +112,7 @@ Grid MapBuilder::choose_grid() const {
   constexpr Index most_tiles_per_usual = 4;
   Grid usual = default_grid(grid.shape());
   const bool is_sound = grid.elements_of(0) <= tile_sizes().most &&
-                        grid.tile_count() <= most_tiles_per_usual * usual.tile_count();
+(grid.tile_count() <= most_tiles_per_usual * usual.tile_count() || Inference::has_shards(grid));
   return is_sound ? std::move(grid) : std::move(usual);
 }
 

@@ -3,7 +3,7 @@
 #include "base/sizes.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/product.hpp"
-#include "ops/map.hpp"
+#include "ops/epilogue.hpp"
 #include "ops/products.hpp"
 
 namespace tegula {
@@ -201,14 +201,7 @@ class ProductTiler {
   /// Also appends the epilogue's operands to `inputs`.
   ProductFinish finish(Index tile, Tiles& inputs) {
     if (is_on_diagonal(tile)) return {.mirror = grid_.lengths_of(tile)[0]};
-    if (product_.epilogue.empty()) return {};
-    const TileSweep sweep(tasks_, grid_, tile, 2);
-    Map map = sweep.map(product_.epilogue);
-    Coords spans{(Index{1} << map.lengths.size()) - 1};
-    spans.insert(spans.end(), map.spans.begin(), map.spans.end());
-    map.spans = span_of(spans);
-    epilogue_ = packed(map);
-    inputs.insert(inputs.end(), sweep.inputs.begin(), sweep.inputs.end());
+    epilogue_ = epilogue_for(tasks_, tile, product_.epilogue, inputs);
     return {.epilogue = epilogue_};
   }
 

@@ -14,6 +14,7 @@
 #include "graph/call.hpp"
 #include "ops/function_table.hpp"
 #include "ops/layout.hpp"
+#include "ops/packed_product.hpp"
 #include "ops/permute.hpp"
 #include "ops/shard_products.hpp"
 
@@ -210,7 +211,8 @@ Tensor matmul(Tensor a, Tensor b) {
   Factor left = a_is_vector ? Factor{std::move(a)} : unfold(std::move(a));
   Factor right = b_is_vector ? Factor{std::move(b), true} : unfold(std::move(b));
   if (!a_is_vector && !b_is_vector) {
-    Tensor by_shards = multiply_by_shards(left, right);
+    Tensor by_shards = multiply_packed(left, right);
+    if (!by_shards.has_value()) by_shards = multiply_by_shards(left, right);
     if (by_shards.has_value()) return call.returns(std::move(by_shards));
   }
   const DType computed = computing_type(dtype, device_for(left.tensor, right.tensor));

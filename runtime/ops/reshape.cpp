@@ -8,6 +8,7 @@
 #include "graph/build.hpp"
 #include "graph/call.hpp"
 #include "ops/assembly.hpp"
+#include "ops/inference.hpp"
 #include "ops/layout.hpp"
 
 namespace tegula {
@@ -175,7 +176,7 @@ Tensor reshape(Tensor x, const Shape& shape) {
   const std::optional<Grid> same = relabelled(from, resolved);
   // Cuts that the user chose past the limits stay as they are.
   const bool free = same && (within_tile_limits(*same) || !within_tile_limits(from)) &&
-                    (!has_slivers(*same) || has_slivers(from));
+                    (!has_slivers(*same) || has_slivers(from) || Inference::has_shards(from));
   Step step{free ? &relabel_op : &reshape_op, x.dtype(), free ? *same : copy_grid(from, resolved)};
   return call.returns(make_node(std::move(step), std::move(x)));
 }

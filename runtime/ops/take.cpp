@@ -10,6 +10,7 @@
 #include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/lines.hpp"
+#include "ops/inference.hpp"
 #include "ops/layout.hpp"
 
 namespace tegula {
@@ -79,6 +80,12 @@ Tensor cut_indices(std::string_view op, Tensor indices, const Grid& gathered, st
 Tensor gather(std::string_view op, Tensor x, Tensor indices, std::size_t axis, Index length) {
   const Call call("gather", x, indices, axis);
   Step step{&take_op, x.dtype(), gathered_grid(grid_of(x), axis, length), {packed(axis)}};
+  if (axis == 0 && indices.ndim() == 1 && Inference::has_shards(grid_of(indices))) {
+    // The rows of a table go to the shard that names them.
+    Shape tile = step.grid.tile();
+    tile[0] = indices.tile_shape()[0];
+    if (Grid grid(step.grid.shape(), tile); within_tile_limits(grid)) step.grid = std::move(grid);
+  }
   indices = cut_indices(op, std::move(indices), step.grid, axis);
   const Grid grid = derived_grid(step.grid.shape(), step.grid.tile(), grid_of(x).elements_of(0));
   return call.returns(

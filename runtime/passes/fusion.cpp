@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ops/map.hpp"
-#include "ops/products.hpp"
+#include "ops/packed_product.hpp"
 #include "ops/reduce.hpp"
 #include "passes/pass.hpp"
 
@@ -164,7 +164,8 @@ class Group {
 /// Whether `input` is a product that could end with `reader`'s program, in place.
 bool takes_epilogue(const NodePtr& input, const Node& reader) {
   const Step& step = *input->step;
-  if (step.op != &product_op() || input->submitted || input->held) return false;
+  if (step.op != &product_op() && step.op != &packed_product_op()) return false;
+  if (input->submitted || input->held) return false;
   if (step.device != reader.step->device) return false;
   const auto product = step.unpacked<Product>();
   return !product.symmetric && product.epilogue.empty() && step.dtype == reader.step->dtype &&

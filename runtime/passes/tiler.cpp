@@ -34,11 +34,25 @@ class Tiler::Rule final : public TaskBuilder {
   }
   void set_output(Index tile, Tile planned) override { tiler_.store(value_, tile, planned, 0); }
   void move_to(const Tile& tile, Rank rank) override { tiler_.sink_.move_to(tile, rank); }
-  Rank owner_of(Index tile) const override { return tiler_.sink_.owner_of(step().grid, tile); }
+  Rank owner_of(Index tile) const override {
+    const Rank rank = rank_of_shard(tile);
+    return rank != no_rank ? rank : tiler_.sink_.owner_of(step().grid, tile);
+  }
 
   RankLayout layout() const override { return tiler_.sink_.layout_of(step().grid); }
 
  private:
+  /// `no_rank` unless the value is cut into shards. Few shards of many tiles are spread as usual.
+  Rank rank_of_shard(Index tile) const {
+    const auto [shards, first] = value_.shards;
+    if (shards == 0) return no_rank;
+    const Grid& grid = step().grid;
+    const Index ranks = tiler_.sink_.layout_of(Grid()).rows;
+    const bool leads = shards >= ranks && grid.ndim() > 0 && grid.counts()[0] == shards;
+    if (!leads && grid.tile_count() != shards) return no_rank;
+    return static_cast<Rank>((first + tile / (grid.tile_count() / shards)) % ranks);
+  }
+
   Words& fresh_arguments() override {
     tiler_.sink_.wait_for_room();
     stop_if_failed(value_);
@@ -48,8 +62,10 @@ class Tiler::Rule final : public TaskBuilder {
 
   void emit(KernelId kernel, TileList inputs, std::span<const Index> bytes, std::span<Tile> outputs,
             const TaskHints& hints) override {
-    tiler_.sink_.take({value_.id, value_.how, hints.tile >= 0 ? hints.tile : tile_, kernel,
-                       tiler_.arguments_, inputs, bytes, hints},
+    const Index tile = hints.tile >= 0 ? hints.tile : tile_;
+    TaskHints own = hints;
+    if (own.rank == no_rank) own.rank = rank_of_shard(tile);
+    tiler_.sink_.take({value_.id, value_.how, tile, kernel, tiler_.arguments_, inputs, bytes, own},
                       outputs);
   }
 

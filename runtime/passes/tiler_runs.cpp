@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "graph/trace.hpp"
 #include "passes/tiler.hpp"
@@ -5,6 +7,24 @@
 // Runs of compiled functions: launched as a plan where the sink has one, and otherwise tiled.
 
 namespace tegula {
+namespace {
+
+/// Whether each shard would have to fetch the weights again if it went through all layers alone.
+bool goes_layer_by_layer(const Trace& trace, Index budget) {
+  Index bytes = 0;
+  for (std::size_t i = trace.first_constant; i < trace.input_count; ++i) {
+    bytes += trace.values[i].step->bytes();
+  }
+  return trace.shards.count > 1 && bytes > budget / 2;
+}
+
+bool reads_constant(const Trace& trace, const TracedValue& value) {
+  return std::any_of(value.inputs.begin(), value.inputs.end(), [&trace](std::size_t input) {
+    return input >= trace.first_constant && input < trace.input_count;
+  });
+}
+
+}  // namespace
 
 void Tiler::add_block(ValueId id, std::shared_ptr<const Step> result, Tile block) {
   add({id, std::move(result), {}, false, false});
@@ -53,6 +73,7 @@ void Tiler::tile_run(TiledValue& run) {
   const Trace& trace = trace_of(*run.how);
   std::vector<ValueId> ids;
   std::vector<ValueId> to_make;
+  const bool by_layer = goes_layer_by_layer(trace, sink_.layout_of(Grid()).budget);
   for (const TiledValue* input : run.inputs) ids.push_back(input->id);
   for (std::size_t i = trace.input_count; i < trace.values.size(); ++i) {
     const TracedValue& traced = trace.values[i];
@@ -61,7 +82,9 @@ void Tiler::tile_run(TiledValue& run) {
     for (const std::size_t input : traced.inputs) value.inputs.push_back(ids[input]);
     add(std::move(value));
     ids.push_back(last_inner_id_);
-    if (traced.is_milestone) to_make.push_back(last_inner_id_);
+    values_.at(last_inner_id_)->shards = trace.shards;
+    const bool is_layer = by_layer && !traced.is_recipe && reads_constant(trace, traced);
+    if (traced.is_milestone || is_layer) to_make.push_back(last_inner_id_);
   }
   while (!run.readers.empty()) {
     TiledValue& result = *run.readers.front().value;
