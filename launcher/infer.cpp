@@ -1,12 +1,12 @@
 #include <charconv>
 #include <filesystem>
+#include <map>
 
 #include <tegula/files.hpp>
 #include <tegula/session.hpp>
 
 #include "base/fail.hpp"
 #include "base/settings.hpp"
-#include "exec/definition.hpp"
 #include "io/binary_formats.hpp"
 #include "job/source.hpp"
 #include "launcher/compile_arguments.hpp"
@@ -61,8 +61,8 @@ class InferCommand : public Command {
   Usage usage() override {
     Usage usage = arguments_.added_to(
         {"infer",
-         "Run a job or a package on files",
-         {{"model", "MODEL", "A job or a package", &model_},
+         "Run a job, a package or a model on files",
+         {{"model", "MODEL", "A job, a package, an ONNX file or a Core ML package", &model_},
           {"--input", "NAME=FILE", "A feed's value: any file or pattern that load reads", &inputs_},
           {"--output-dir", "DIR", "Where each target goes, as NAME.npy", &folder_},
           {"--batch", "N", "Run so many rows of the inputs at a time", &batch_},
@@ -108,10 +108,7 @@ class InferCommand : public Command {
       make_folder(*folder_);
       return batches.run_into(paths);
     }
-    std::vector<TensorType> types;
-    types.reserve(inputs.size());
-    for (const Tensor& input : inputs) types.push_back(exec::type_of(input));
-    executable.specialize(types);
+    executable.specialize_for(inputs);
     make_folder(*folder_);
     auto path = paths.begin();
     for (Tensor& result : executable.run(std::move(inputs))) save(*path++, std::move(result));

@@ -11,6 +11,7 @@
 #include "io/paths.hpp"
 #include "ops/files/access.hpp"
 #include "ops/files/ledger.hpp"
+#include "ops/files/row_writer.hpp"
 #include "ops/files/strips.hpp"
 
 namespace tegula {
@@ -70,10 +71,9 @@ Tile tile_text_save(TaskBuilder& tasks, Index tile) {
 const Op binary_save_op{"save", OpKind::compute, tile_binary_save};
 const Op text_save_op{"save_text", OpKind::compute, tile_text_save};
 
-void write_with(const Op& op, Tensor x, Destination to, std::unique_ptr<SaveEffect> effect) {
+Tensor written_with(const Op& op, Tensor x, Destination to) {
   Step step{&op, x.dtype(), grid_of(x), {.resource = std::make_shared<Destination>(std::move(to))}};
-  Tensor work = make_node(std::move(step), std::move(x));
-  add_effect(std::move(work), std::move(effect));
+  return make_node(std::move(step), std::move(x));
 }
 
 void save_binary(const std::string& path, const std::string& header, Tensor x) {
@@ -82,7 +82,8 @@ void save_binary(const std::string& path, const std::string& header, Tensor x) {
   if (grid_of(x).tile_count() > 1) {
     to.access = FileAccess::probe({io::FileId{to.name, to.path, {}, {}}}, true).front();
   }
-  write_with(binary_save_op, std::move(x), std::move(to), std::move(effect));
+  Tensor work = written_with(binary_save_op, std::move(x), std::move(to));
+  add_effect(std::move(work), std::move(effect));
 }
 
 void save_text(const std::string& path, const std::string& header, Tensor x, char delimiter,
@@ -94,7 +95,8 @@ void save_text(const std::string& path, const std::string& header, Tensor x, cha
                  .line_length = line_length};
   const Shape strip = strips_for(grid_of(x)).tile();
   x = retile(std::move(x), strip);
-  write_with(text_save_op, std::move(x), std::move(to), std::move(effect));
+  Tensor work = written_with(text_save_op, std::move(x), std::move(to));
+  add_effect(std::move(work), std::move(effect));
 }
 
 /// The rows and columns of a table. A vector is one column.
@@ -106,6 +108,11 @@ std::pair<Index, Index> table_size(const std::string& path, const Shape& shape) 
 }
 
 }  // namespace
+
+Tensor written_at(Tensor x, const std::string& name, const std::string& path, Index offset,
+                  const FileAccess& access) {
+  return written_with(binary_save_op, std::move(x), {name, path, offset, access});
+}
 
 void save(const std::string& path, Tensor x, const SaveOptions& options) {
   const std::string extension = io::extension_of(path);
