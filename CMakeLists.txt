@@ -10,6 +10,7 @@ set(TEGULA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
+include(cmake/schemas.cmake)
 
 # Lowest layer first. A layer may include only those before it.
 tegula_layer(base runtime/base fmt::fmt Boost::headers tomlplusplus::tomlplusplus)
@@ -29,6 +30,7 @@ tegula_layer(api runtime/api nlohmann_json::nlohmann_json PkgConfig::xxhash)
 tegula_layer(job runtime/job nlohmann_json::nlohmann_json PkgConfig::xxhash)
 tegula_layer(exec runtime/exec nlohmann_json::nlohmann_json Threads::Threads)
 tegula_layer(nn runtime/nn nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+tegula_layer(import runtime/import tegula_schemas nlohmann_json::nlohmann_json)
 tegula_library()
 target_compile_definitions(tegula_session PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
 

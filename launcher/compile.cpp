@@ -29,18 +29,22 @@ class CompileCommand : public Command {
   Usage usage() override {
     return arguments_.added_to(
         {"compile",
-         "Turn a job into a package, or a package into a job",
-         {{"source", "SOURCE", "A job or a package", &source_},
+         "Turn a job or a model into a package, or any of them into a job",
+         {{"source", "SOURCE", "A job, an ONNX file, a Core ML package or a package", &source_},
           {"-o,--output", "PACKAGE", "Where to write it; a name that ends in .tg gets a job",
            &output_},
           {"--optimization", "LEVEL", "0 as written, 1 with passes, 2 with replay too (default)",
            &level_},
+          {"--trainable", "", "Make a model's weights variables, and not constants",
+           &is_trainable_},
           {"--specialize", "", "Record a specialisation for the --shape values", &specializes_}}});
   }
 
   int execute(const Options& options) override {
-    if (!source_ || !output_) refuse("tegula compile: give a job or a package, and -o PACKAGE");
+    if (!source_ || !output_)
+      refuse("tegula compile: give a job, a model or a package, and -o PACKAGE");
     CompileOptions settings = arguments_.options();
+    settings.trainable = is_trainable_;
     if (level_) {
       if (level_ != "0" && level_ != "1" && level_ != "2") {
         refuse("--optimization: expected 0, 1 or 2, not '{}'", *level_);
@@ -67,6 +71,7 @@ class CompileCommand : public Command {
   std::optional<std::string> source_;
   std::optional<std::string> output_;
   std::optional<std::string> level_;
+  bool is_trainable_ = false;
   bool specializes_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include "api/standard_output.hpp"
 #include "base/fail.hpp"
+#include "import/description.hpp"
 #include "job/builtins.hpp"
 #include "launcher/command.hpp"
 
@@ -91,12 +92,13 @@ class FunctionsCommand : public Command {
             "List the functions that jobs can call, or describe one",
             {{"name", "NAME", "The function to describe", &name_},
              {"--markdown", "", "Print the reference page", &markdown_},
+             {"--ops", "", "Print the page of the ops that imported models may use", &ops_},
              {"--examples", "", "Print every example, after its function and a tab", &examples_}}};
   }
 
   int execute(const Options& /*options*/) override {
-    if (name_.has_value() + markdown_ + examples_ > 1) {
-      refuse("tegula functions: give one of NAME, --markdown and --examples");
+    if (name_.has_value() + markdown_ + ops_ + examples_ > 1) {
+      refuse("tegula functions: give one of NAME, --markdown, --ops and --examples");
     }
     if (is_speaker()) write_standard_output(text());
     return 0;
@@ -106,11 +108,13 @@ class FunctionsCommand : public Command {
   std::string text() const {
     if (name_) return description(*name_);
     if (markdown_) return markdown_page();
+    if (ops_) return import::ops_page();
     return examples_ ? example_lines() : overview();
   }
 
   std::optional<std::string> name_;
   bool markdown_ = false;
+  bool ops_ = false;
   bool examples_ = false;
 };
 

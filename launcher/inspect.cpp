@@ -11,6 +11,7 @@
 #include "base/sizes.hpp"
 #include "exec/package.hpp"
 #include "exec/syntax_walk.hpp"
+#include "import/description.hpp"
 #include "io/paths.hpp"
 #include "job/checker.hpp"
 #include "job/parser.hpp"
@@ -60,6 +61,13 @@ std::string describe_package(const std::string& path) {
          describe(manifest.signature, manifest.variables) +
          section("constants", lines_of(manifest.constants)) +
          section("specializations", specialisations);
+}
+
+std::string describe_imported(const import::Format& format, const std::string& path) {
+  const import::Description description = import::describe_model(format, path);
+  std::string text = printable(description.headline) + "\n";
+  for (const auto& [title, lines] : description.sections) text += section(title, lines);
+  return text;
 }
 
 std::string text_of(const job::Expression& expression) {
@@ -114,13 +122,15 @@ class InspectCommand : public Command {
   Usage usage() override {
     return arguments_.added_to(
         {"inspect",
-         "Describe a job, a package, a checkpoint or a data file",
+         "Describe a job, a model, a package, a checkpoint or a data file",
          {{"file", "FILE", "What to describe", &path_},
-          {"--dump", "", "Print a job or a package as the job that it compiles to", &dumps_}}});
+          {"--dump", "", "Print a job, a model or a package as the job that it compiles to",
+           &dumps_}}});
   }
 
   int execute(const Options& options) override {
-    if (!path_) refuse("tegula inspect: give a job, a package, a checkpoint or a data file");
+    if (!path_)
+      refuse("tegula inspect: give a job, a model, a package, a checkpoint or a data file");
     const CompileOptions settings = arguments_.options();
     const std::string extension = io::extension_of(*path_);
     if (dumps_ || extension == ".tg" || extension == ".py") {
@@ -136,6 +146,9 @@ class InspectCommand : public Command {
 
  private:
   std::string describe_stored() const {
+    if (const import::Format* format = import::format_of(*path_)) {
+      return describe_imported(*format, *path_);
+    }
     if (holds_checkpoints(*path_)) return describe_checkpoints(*path_);
     return exec::names_package(*path_) ? describe_package(*path_) : describe_data(*path_);
   }

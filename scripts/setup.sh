@@ -27,6 +27,7 @@ packages_of() {
           libboost-dev libboost-context-dev libboost-serialization-dev libcli11-dev libfmt-dev \
           libhwloc-dev libhwy-dev librandom123-dev libtomlplusplus-dev libxxhash-dev \
           libfast-float-dev libisal-dev liblapack-dev liblapacke-dev \
+          libonnx-dev libprotobuf-dev protobuf-compiler \
           libclblast-dev ocl-icd-opencl-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
         ;;
       demo) echo dataset-fashion-mnist ;;

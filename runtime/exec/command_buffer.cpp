@@ -46,15 +46,19 @@ std::vector<BufferValue> CommandBuffer::encode(const Executable& executable,
   const std::shared_ptr<const void> batch =
       runs_.empty() ? std::make_shared<char>() : runs_.front().batch;
   std::vector<TensorType> types;
+  std::vector<Tensor> values;
   types.reserve(inputs.size());
+  values.reserve(inputs.size());
   for (const BufferValue& input : inputs) {
     if (!input.state_->tensor.has_value() && input.state_->batch.lock() != batch) {
       refuse("encode: input {} is a result of another buffer, which has not been committed",
              types.size());
     }
     types.push_back(input.type());
+    values.push_back(input.state_->tensor);
   }
-  auto specialisation = ExecutableAccess::state(executable).specialisation_for(types, options);
+  auto specialisation =
+      ExecutableAccess::state(executable).specialisation_for(types, values, options);
   std::vector<BufferValue> results(executable.targets().size(), BufferValue());
   for (std::size_t i = 0; i < results.size(); ++i) {
     const ValueType& type = specialisation->function.output_types()[i];

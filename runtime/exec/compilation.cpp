@@ -109,7 +109,11 @@ Tensor feed_in_job(const std::string& name, const Shape& shape, std::optional<DT
   return feed(name, shape, dtype.value_or(DType::float64));
 }
 
-void target_in_job(const std::string& name, Tensor x) {
+void target_in_job(const std::string& name, Tensor x, const std::optional<Shape>& /*shape*/,
+                   std::optional<DType> dtype) {
+  if (dtype && dtype != x.dtype()) {
+    refuse("target: '{}' is declared as {}, but is {}", name, name_of(*dtype), name_of(x.dtype()));
+  }
   if (Compilation::current() == nullptr) return print(name, std::move(x));
   target(name, std::move(x));
 }
@@ -127,8 +131,10 @@ void list_functions(FunctionList& list) {
   list.add("feed(name, shape, dtype=None)",
            "An input of a compiled job, float64 by default. -1 is a free dimension.", {},
            feed_in_job);
-  list.add("target(name, x)", "Makes `x` an output of a compiled job. `tegula run` prints it.", {},
-           target_in_job);
+  list.add("target(name, x, shape=None, dtype=None)",
+           "Makes `x` an output of a compiled job. `tegula run` prints it. The rest declares its "
+           "type, so that compiling need not try the job.",
+           {}, target_in_job);
   list.add("variable(name, first)",
            "State that a compiled job keeps between runs: its value at the start of this one.", {},
            variable_in_job);

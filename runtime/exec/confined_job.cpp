@@ -4,12 +4,14 @@
 
 #include "base/fail.hpp"
 #include "exec/compilation.hpp"
+#include "exec/labels.hpp"
 #include "exec/seeds.hpp"
 #include "exec/syntax_walk.hpp"
 #include "graph/build.hpp"
 #include "job/builtins.hpp"
 #include "job/checker.hpp"
 #include "job/evaluator.hpp"
+#include "job/liveness.hpp"
 #include "job/parser.hpp"
 #include "job/text.hpp"
 #include "job/values.hpp"
@@ -157,6 +159,8 @@ std::shared_ptr<const job::Program> parse_confined(std::string_view text,
   const auto program = std::make_shared<job::Program>(job::parse(text, file_name));
   job::check(*program, {});
   confine(*program);
+  // Under `apply`, a name that lingered would keep its value whole in memory.
+  job::mark_last_uses(*program, {});
   return program;
 }
 
@@ -165,7 +169,7 @@ void make_calls(const job::Program& program) {
   try {
     caller.go_through(program.body);
   } catch (const Error& error) {
-    throw Error(error.kind(), program.source.locate(caller.position(), error.what()));
+    throw Error(error.kind(), locate(program.source, caller.position(), error.what()));
   }
 }
 

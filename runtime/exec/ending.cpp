@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error_origin.hpp"
+#include "exec/labels.hpp"
 #include "exec/syntax_walk.hpp"
 #include "graph/graph.hpp"
 
@@ -19,7 +20,7 @@ Error Ending::located(const Error& error) const {
                           expression.position + 1 == ErrorAccess::origin(error));
     });
     if (is_own)
-      return {error.kind(), program->source.locate(ErrorAccess::origin(error) - 1, error.what())};
+      return {error.kind(), locate(program->source, ErrorAccess::origin(error) - 1, error.what())};
   }
   return error;
 }

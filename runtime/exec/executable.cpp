@@ -75,7 +75,8 @@ void Executable::State::trim_cache(const ExecutableOptions& overrides) {
 
 template <class Input>
 Executable::State::SpecialisationPtr Executable::State::specialisation_for(
-    const std::vector<Input>& inputs, const ExecutableOptions& overrides) {
+    const std::vector<Input>& inputs, const std::vector<Tensor>& values,
+    const ExecutableOptions& overrides) {
   exec::require_valid(overrides);
   if (exec::Compilation::current() != nullptr) {
     refuse("executable: inside a function that is being compiled, use apply");
@@ -87,12 +88,13 @@ Executable::State::SpecialisationPtr Executable::State::specialisation_for(
   const auto found = std::find_if(cache.begin(), cache.end(), [&](const SpecialisationPtr& made) {
     return made->optimisation == level && made->device == device &&
            std::equal(inputs.begin(), inputs.end(), made->inputs.begin(), made->inputs.end(),
-                      [](const Input& a, const TensorType& b) { return has_type(a, b); });
+                      [](const Input& a, const TensorType& b) { return has_type(a, b); }) &&
+           exec::has_known_elements(definition, *made, values);
   });
   if (found != cache.end()) {
     cache.splice(cache.begin(), cache, found);
   } else {
-    cache.push_front(exec::specialise(definition, types_of(inputs), level, device));
+    cache.push_front(exec::specialise(definition, types_of(inputs), level, device, values));
     if (verbosity >= 1) tell(definition, "specialised for", *cache.front());
     trim_cache(overrides);
   }
@@ -101,9 +103,9 @@ Executable::State::SpecialisationPtr Executable::State::specialisation_for(
 }
 
 template Executable::State::SpecialisationPtr Executable::State::specialisation_for(
-    const std::vector<Tensor>&, const ExecutableOptions&);
+    const std::vector<Tensor>&, const std::vector<Tensor>&, const ExecutableOptions&);
 template Executable::State::SpecialisationPtr Executable::State::specialisation_for(
-    const std::vector<TensorType>&, const ExecutableOptions&);
+    const std::vector<TensorType>&, const std::vector<Tensor>&, const ExecutableOptions&);
 
 Executable ExecutableAccess::make(exec::Definition definition, const ExecutableOptions& options) {
   Executable executable;
@@ -163,7 +165,7 @@ void Executable::set_options(const ExecutableOptions& options) {
 
 void Executable::specialize(const std::vector<TensorType>& inputs,
                             const ExecutableOptions& options) const {
-  ExecutableAccess::state(*this).specialisation_for(inputs, options);
+  ExecutableAccess::state(*this).specialisation_for(inputs, {}, options);
 }
 
 std::vector<std::vector<TensorType>> Executable::specializations() const {
@@ -173,12 +175,12 @@ std::vector<std::vector<TensorType>> Executable::specializations() const {
 }
 
 std::vector<TensorType> Executable::output_types(const std::vector<TensorType>& inputs) const {
-  return target_types(*ExecutableAccess::state(*this).specialisation_for(inputs, {}));
+  return target_types(*ExecutableAccess::state(*this).specialisation_for(inputs, {}, {}));
 }
 
 std::vector<TensorType> Executable::specialize_for(const std::vector<Tensor>& inputs,
                                                    const ExecutableOptions& options) const {
-  return target_types(*ExecutableAccess::state(*this).specialisation_for(inputs, options));
+  return target_types(*ExecutableAccess::state(*this).specialisation_for(inputs, inputs, options));
 }
 
 std::vector<Tensor> Executable::apply(std::vector<Tensor> inputs) const {

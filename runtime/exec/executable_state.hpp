@@ -11,9 +11,11 @@ namespace tegula {
 struct Executable::State {
   using SpecialisationPtr = std::shared_ptr<const exec::Specialisation>;
 
-  /// From the cache, or made now. `Input` is `Tensor` or `TensorType`.
+  /// From the cache, or made now. `Input` is `Tensor` or `TensorType`. `values` are the inputs
+  /// themselves, as far as they are at hand.
   template <class Input>
   SpecialisationPtr specialisation_for(const std::vector<Input>& inputs,
+                                       const std::vector<Tensor>& values,
                                        const ExecutableOptions& overrides);
   void trim_cache(const ExecutableOptions& overrides);
 

@@ -205,7 +205,7 @@ Definition define_from_function(const std::function<void()>& function,
   for (const RecordedCall& call : first.calls) {
     if (call.role == Role::feed) inputs.push_back(first.values[call.results[0]]);
   }
-  specialise(definition, std::move(inputs), 0, default_device());
+  specialise(definition, std::move(inputs), 0, default_device(), {});
   return definition;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/fail.hpp"
 #include "exec/confined_job.hpp"
+#include "exec/declarations.hpp"
 #include "exec/probe.hpp"
 #include "exec/seeds.hpp"
 #include "exec/syntax_walk.hpp"
@@ -96,10 +97,14 @@ class JobCompiler {
     const std::string source = program_.source.file_name();
     wait_for_effects();
     Findings findings;
-    try_usual_lengths(options_, [&](const ProbeLengths& lengths) { findings = probe(lengths); });
+    std::optional<Declarations> declared = declarations_of(program_);
+    try_usual_lengths(options_, [&](const ProbeLengths& lengths) {
+      findings = probe(declared ? declared->inputs : program_, lengths);
+    });
+    if (declared) findings.signature.targets = std::move(declared->targets);
     require_sound(findings, options_, source);
     std::vector<Variable> variables = findings.make_variables(keep_loaded(findings));
-    if (!findings.lengths.empty()) probe_other_lengths(findings);
+    if (!declared && !findings.lengths.empty()) probe_other_lengths(findings);
 
     for_each_expression(program_.body, [](Expression& call) {
       if (is_call_of(call, "variable")) load_first_value(call);
@@ -146,11 +151,11 @@ class JobCompiler {
     return loaded_.at(key).value;
   }
 
-  Findings probe(const ProbeLengths& lengths) {
+  Findings probe(const job::Program& program, const ProbeLengths& lengths) {
     Probe pass(lengths);
     probe_ = &pass;
     loaded_.clear();
-    return pass.examine([this] { make_calls(program_); });
+    return pass.examine([&program] { make_calls(program); });
   }
 
   /// Makes constants of what the last probe loaded, and gives all that it set aside.
@@ -171,7 +176,7 @@ class JobCompiler {
       for (Index& length : lengths) length = std::max<Index>(length, 1) * factor;
       std::optional<Findings> other;
       try {
-        other = probe({.given = lengths, .others = lengths.back()});
+        other = probe(program_, {.given = lengths, .others = lengths.back()});
       } catch (const Error&) {
         continue;
       }

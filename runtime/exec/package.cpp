@@ -2,18 +2,17 @@
 
 #include <filesystem>
 
-#include <tegula/files.hpp>
-
 #include "base/fail.hpp"
 #include "base/sizes.hpp"
+#include "exec/array_file.hpp"
 #include "exec/compilation.hpp"
 #include "exec/confined_job.hpp"
 #include "exec/draft_folder.hpp"
 #include "exec/dump.hpp"
 #include "exec/executable_state.hpp"
-#include "graph/build.hpp"
 #include "io/checksum.hpp"
 #include "io/paths.hpp"
+#include "io/safetensors.hpp"
 
 namespace tegula {
 namespace exec {
@@ -78,14 +77,34 @@ void require_replaceable(const std::string& path) {
   }
 }
 
-Tensor load_value(const std::string& package, const std::string& key, const Port& port) {
-  Tensor value = load(inside(package, constants_file), {.name = key});
-  if (value.dtype() != port.dtype || value.shape() != port.shape) {
-    refuse("{}: the package is damaged: '{}' is {}, not {}", package, port.name,
-           type_text(value.dtype(), value.shape()), type_text(port.dtype, port.shape));
+/// A package's constants and variables.
+class StoredValues {
+ public:
+  explicit StoredValues(const std::string& package)
+      : package_(package),
+        file_(inside(package, constants_file)),
+        arrays_(io::all_in_safetensors(file_.file())) {}
+
+  Tensor load(const std::string& key, const Port& port) const {
+    const auto found = arrays_.find(key);
+    if (found == arrays_.end()) {
+      refuse("{}: the package is damaged: {} lacks '{}'", package_, constants_file, key);
+    }
+    const io::Contents& array = found->second;
+    if (array.layout.dtype != port.dtype || array.shape != port.shape) {
+      refuse("{}: the package is damaged: '{}' is {}, not {}", package_, port.name,
+             type_text(array.layout.dtype, array.shape), type_text(port.dtype, port.shape));
+    }
+    return file_.load(array);
   }
-  return value;
-}
+
+ private:
+  std::string package_;
+  ArrayFile file_;
+  std::map<std::string, io::Contents> arrays_;
+};
+
+}  // namespace
 
 Executable load_package(const std::string& path, const CompileOptions& options) {
   if (!options.params.empty()) {
@@ -94,12 +113,12 @@ Executable load_package(const std::string& path, const CompileOptions& options) 
   const Package package = open_package(path);
   const Manifest& manifest = package.manifest;
   Definition definition{parse_confined(package.job, inside(path, job_file)), manifest.signature};
+  const StoredValues values(path);
   for (const Port& port : manifest.constants) {
-    definition.constants.emplace(port.name, stored(load_value(path, port.name, port)));
+    definition.constants.emplace(port.name, stored(values.load(port.name, port)));
   }
   for (const Port& port : manifest.variables) {
-    definition.variables.emplace_back(port.name,
-                                      load_value(path, variable_prefix + port.name, port));
+    definition.variables.emplace_back(port.name, values.load(variable_prefix + port.name, port));
   }
   Executable executable = ExecutableAccess::make(std::move(definition), manifest.options);
   executable.set_options(options.options);
@@ -107,8 +126,6 @@ Executable load_package(const std::string& path, const CompileOptions& options) 
   for (auto types = ahead.rbegin(); types != ahead.rend(); ++types) executable.specialize(*types);
   return executable;
 }
-
-}  // namespace
 
 FileRecord record_of(const io::File& file) {
   return {file.size(), fmt::format("{:016x}", io::checksum_of(file))};
@@ -135,14 +152,6 @@ std::string read_job_file(const std::string& path) { return job_in(io::File::for
 
 }  // namespace exec
 
-Executable load_executable(const std::string& path, const CompileOptions& options) {
-  exec::require_no_compilation("load_executable");
-  wait_for_effects();
-  if (exec::names_package(path)) return exec::load_package(path, options);
-  return ExecutableAccess::make(exec::define_from_job(exec::read_job_file(path), path, options),
-                                options.options);
-}
-
 void Executable::save(const std::string& path, PackageOptions options) const {
   exec::require_no_compilation("save");
   const exec::Definition& definition = ExecutableAccess::state(*this).definition;
@@ -153,7 +162,12 @@ void Executable::save(const std::string& path, PackageOptions options) const {
   for (const auto& [name, value] : definition.constants) {
     manifest.constants.push_back({name, value.shape(), value.dtype()});
   }
-  if (options.specializations) manifest.specialisations = specializations();
+  for (const auto& made : ExecutableAccess::state(*this).cache) {
+    // Types alone would not make again one that also depends on elements.
+    if (options.specializations && made->known.empty()) {
+      manifest.specialisations.push_back(made->inputs);
+    }
+  }
 
   exec::DraftFolder draft(path);
   const std::string job =

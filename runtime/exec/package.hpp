@@ -21,6 +21,8 @@ bool names_package(const std::string& path);
 /// Checks every byte, and needs no session.
 Package open_package(const std::string& path);
 
+Executable load_package(const std::string& path, const CompileOptions& options);
+
 /// The text of a job's file.
 std::string read_job_file(const std::string& path);
 

@@ -7,6 +7,7 @@
 #include "graph/call.hpp"
 #include "job/values.hpp"
 #include "job/writer.hpp"
+#include "ops/other_keywords.hpp"
 
 namespace tegula::exec {
 namespace {
@@ -103,7 +104,11 @@ class Recorder final : public Probe, public CallListener {
       const Sequence* rest = parameter.takes_rest ? argument.as<Sequence>() : nullptr;
       if (!needs_seed && can_be_left_out(argument, parameter)) continue;
       if (rest != nullptr && rest->items.empty()) continue;
-      if (call.pattern.back() != '(') call.pattern += ", ";
+      if (rest != nullptr && takes_other_keywords(parameter)) {
+        append_keywords(*rest, call);
+        continue;
+      }
+      if (call.pattern.back() != '(') call.pattern += call.pattern.back() == ',' ? " " : ", ";
       if (parameter.fallback) call.pattern += parameter.name + "=";
       if (needs_seed) {
         call.pattern += seed_hole;
@@ -114,6 +119,15 @@ class Recorder final : public Probe, public CallListener {
       }
     }
     call.pattern += ')';
+  }
+
+  void append_keywords(const Sequence& pairs, RecordedCall& call) {
+    for (const Dynamic& item : pairs.items) {
+      const std::vector<Dynamic>& pair = item.as<Sequence>()->items;
+      if (!call.pattern.ends_with('(') && !call.pattern.ends_with(',')) call.pattern += ',';
+      call.pattern += " " + *pair[0].as<std::string>() + "=";
+      append(pair[1], call);
+    }
   }
 
   void append_items(const Sequence& sequence, RecordedCall& call) {

@@ -70,7 +70,7 @@ void require_fitting_results(const exec::Definition& definition, const CompiledF
 struct Started {
   Started(ExecutableAccess::State& state, std::vector<Tensor> inputs, const RunOptions& options,
           bool is_async) {
-    const auto specialisation = state.specialisation_for(inputs, options.options);
+    const auto specialisation = state.specialisation_for(inputs, inputs, options.options);
     if (!options.results.empty()) {
       require_fitting_results(state.definition, specialisation->function, options.results);
     }

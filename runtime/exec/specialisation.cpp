@@ -5,7 +5,9 @@
 #include "base/fail.hpp"
 #include "exec/compilation.hpp"
 #include "exec/confined_job.hpp"
+#include "exec/known_inputs.hpp"
 #include "exec/tuning.hpp"
+#include "exec/variable_access.hpp"
 #include "graph/graph.hpp"
 #include "ops/constant_pool.hpp"
 #include "ops/inference.hpp"
@@ -71,6 +73,40 @@ class Binding final : public Compilation {
   std::vector<Tensor> values_;
 };
 
+/// The input, or else the variable, at a position. It has no value if it is not at hand.
+Tensor value_at(const Definition& definition, const std::vector<Tensor>& values,
+                std::size_t position) {
+  const std::size_t feeds = definition.signature.feeds.size();
+  if (position >= feeds) return VariableAccess::latest(definition.variables[position - feeds]);
+  return position < values.size() ? values[position] : Tensor();
+}
+
+std::vector<KnownInputs::Input> knowable_inputs(const Definition& definition,
+                                                const std::vector<Tensor>& values) {
+  const Signature& signature = definition.signature;
+  std::vector<KnownInputs::Input> inputs;
+  inputs.reserve(signature.feeds.size() + definition.variables.size());
+  for (const Port& feed : signature.feeds) {
+    inputs.push_back({value_at(definition, values, inputs.size()),
+                      fmt::format("the feed '{}', so types alone do not serve: give the inputs "
+                                  "themselves, as run and specialize_for take them",
+                                  feed.name)});
+  }
+  for (const Variable& slot : definition.variables) {
+    const bool changes =
+        std::count(signature.updates.begin(), signature.updates.end(), slot.name()) > 0;
+    inputs.push_back({changes ? Tensor() : VariableAccess::latest(slot),
+                      fmt::format("the variable '{}', which a run updates", slot.name())});
+  }
+  return inputs;
+}
+
+void add_variables(const Definition& definition, std::vector<ValueType>& types) {
+  for (const Variable& slot : definition.variables) {
+    types.push_back({slot.dtype(), default_grid(slot.shape())});
+  }
+}
+
 }  // namespace
 
 void require_fit(const Definition& definition, const std::vector<TensorType>& inputs) {
@@ -106,15 +142,16 @@ std::vector<Tensor> call_definition(const Definition& definition, std::vector<Te
 
 std::shared_ptr<const Specialisation> specialise(const Definition& definition,
                                                  std::vector<TensorType> inputs, int optimisation,
-                                                 DeviceKind device) {
+                                                 DeviceKind device,
+                                                 const std::vector<Tensor>& values) {
   require_fit(definition, inputs);
   auto [types, shards] = cut_feeds(definition, inputs, device);
-  for (const Variable& slot : definition.variables) {
-    types.push_back({slot.dtype(), default_grid(slot.shape())});
-  }
+  add_variables(definition, types);
+  KnownInputs known(knowable_inputs(definition, values));
   std::vector<std::size_t> updated;
-  const auto body = [&](std::vector<Tensor> values) {
-    return call_definition(definition, std::move(values), updated);
+  const auto body = [&](std::vector<Tensor> stand_ins) {
+    known.bind(stand_ins);
+    return call_definition(definition, std::move(stand_ins), updated);
   };
   const DefaultDevice on(device);
   std::optional<Inference> inference;
@@ -128,7 +165,41 @@ std::shared_ptr<const Specialisation> specialise(const Definition& definition,
                              .steady_inputs = is_stateless ? definition.variables.size() : 0,
                              .shards = shards});
   return std::make_shared<Specialisation>(Specialisation{std::move(inputs), optimisation, device,
-                                                         std::move(function), std::move(updated)});
+                                                         std::move(function), std::move(updated),
+                                                         known.elements_asked_for()});
+}
+
+bool has_known_elements(const Definition& definition, const Specialisation& made,
+                        const std::vector<Tensor>& values) {
+  return std::all_of(made.known.begin(), made.known.end(), [&](const auto& elements) {
+    const Tensor value = value_at(definition, values, elements.first);
+    return value.has_value() && known_bytes(value) == elements.second;
+  });
+}
+
+std::optional<std::vector<TensorType>> try_types(const Definition& definition,
+                                                 const std::vector<TensorType>& inputs) {
+  std::vector<ValueType> given;
+  given.reserve(inputs.size());
+  for (const TensorType& input : inputs) given.push_back({input.dtype, default_grid(input.shape)});
+  add_variables(definition, given);
+  KnownInputs known(knowable_inputs(definition, {}));
+  std::vector<TensorType> types;
+  const auto body = [&](std::vector<Tensor> stand_ins) {
+    known.bind(stand_ins);
+    std::vector<std::size_t> updated;
+    for (const Tensor& result : call_definition(definition, std::move(stand_ins), updated)) {
+      if (types.size() < definition.signature.targets.size()) types.push_back(type_of(result));
+    }
+    return std::vector<Tensor>();
+  };
+  try {
+    const CompiledFunction nothing(std::move(given), body, {.optimise = false, .replay = false});
+  } catch (const Error&) {
+    if (known.has_lacked_a_value()) return std::nullopt;
+    throw;
+  }
+  return types;
 }
 
 }  // namespace tegula::exec

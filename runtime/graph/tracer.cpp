@@ -33,6 +33,7 @@ NodePtr Tracer::adopt(const NodePtr& node) {
   if (!stand_in) {
     stand_in = add_input(node->step->dtype, node->step->grid);
     constants_.push_back(node);
+    originals_.emplace(stand_in->id, node);
   }
   return stand_in;
 }
@@ -43,6 +44,26 @@ Trace Tracer::finish(const std::vector<NodePtr>& results,
   Trace trace(stand_ins_, window_.nodes, results);
   trace.first_constant -= constants_.size();
   return trace;
+}
+
+Tracer::Pause::Pause(Graph& graph)
+    : graph_(graph), innermost_(std::exchange(graph.tracer_, nullptr)) {}
+
+Tracer::Pause::~Pause() { graph_.tracer_ = innermost_; }
+
+bool Tracer::Pause::is_traced(const Node& node) const {
+  for (const Tracer* tracer = innermost_; tracer != nullptr; tracer = tracer->outer_) {
+    if (node.id > tracer->last_outside_) return true;
+  }
+  return false;
+}
+
+NodePtr Tracer::Pause::constant_behind(const Node& node) const {
+  for (const Tracer* tracer = innermost_; tracer != nullptr; tracer = tracer->outer_) {
+    const auto found = tracer->originals_.find(node.id);
+    if (found != tracer->originals_.end()) return found->second;
+  }
+  return nullptr;
 }
 
 }  // namespace tegula

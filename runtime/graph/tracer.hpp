@@ -27,6 +27,25 @@ class Tracer {
   /// The values from outside, in the order of their stand-ins, which follow those of the inputs.
   const std::vector<NodePtr>& constants() const { return constants_; }
 
+  /// While one exists, the graph traces nothing, so that values can be made and read. No tracer may
+  /// meet the nodes that are made meanwhile.
+  class Pause {
+   public:
+    explicit Pause(Graph& graph);
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+    /// Whether a node from before the pause belongs to one of the tracers.
+    bool is_traced(const Node& node) const;
+    /// The value from outside for which the node stands in, or null.
+    NodePtr constant_behind(const Node& node) const;
+
+   private:
+    Graph& graph_;
+    Tracer* innermost_;
+  };
+
  private:
   Graph& graph_;
   Tracer* outer_;
@@ -35,7 +54,9 @@ class Tracer {
   std::vector<std::weak_ptr<Node>> made_;
   std::vector<NodePtr> stand_ins_;
   std::vector<NodePtr> constants_;
+  /// Both ways, by the id of the other.
   std::unordered_map<ValueId, NodePtr> adopted_;
+  std::unordered_map<ValueId, NodePtr> originals_;
 };
 
 }  // namespace tegula

@@ -78,9 +78,8 @@ Contents describe_entry(const File& file, const std::string& name, const Json& e
           .shape = std::move(shape)};
 }
 
-}  // namespace
-
-Contents inspect_safetensors(const File& file, const std::optional<std::string>& name) {
+/// Gives what `read` makes of the header's text and of where the data starts.
+auto read_header(const File& file, const auto& read) {
   const Index length = little_endian(file.read(0, length_bytes));
   if (length < 0 || length > file.size() - length_bytes) {
     refuse("{}: is truncated, or is not safetensors: it claims a header of {} bytes, but holds {}",
@@ -90,13 +89,32 @@ Contents inspect_safetensors(const File& file, const std::optional<std::string>&
     refuse("{}: claims a header of {}; the limit is 32 MiB", file.name(), describe_size(length));
   }
   try {
-    std::vector<std::string> names;
-    const Json header = parse_header(file, file.read(length_bytes, length), name, names);
-    const std::string& chosen = names[choose_array(file, names, name)];
-    return describe_entry(file, chosen, header.at(chosen), length_bytes + length);
+    return read(file.read(length_bytes, length), length_bytes + length);
   } catch (const Json::exception& error) {
     refuse("{}: its safetensors header is damaged: {:.200}", file.name(), error.what());
   }
+}
+
+}  // namespace
+
+Contents inspect_safetensors(const File& file, const std::optional<std::string>& name) {
+  return read_header(file, [&](const std::string& text, Index start) {
+    std::vector<std::string> names;
+    const Json header = parse_header(file, text, name, names);
+    const std::string& chosen = names[choose_array(file, names, name)];
+    return describe_entry(file, chosen, header.at(chosen), start);
+  });
+}
+
+std::map<std::string, Contents> all_in_safetensors(const File& file) {
+  return read_header(file, [&](const std::string& text, Index start) {
+    std::map<std::string, Contents> all;
+    const Json header = Json::parse(text);
+    for (const auto& [name, entry] : header.get_ref<const Json::object_t&>()) {
+      if (name != metadata_key) all.emplace(name, describe_entry(file, name, entry, start));
+    }
+    return all;
+  });
 }
 
 std::vector<std::string> names_in_safetensors(const File& file) {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/fail.hpp"
+#include "ops/other_keywords.hpp"
 
 namespace tegula {
 namespace {
@@ -46,6 +47,7 @@ std::size_t position_of(const Function& function, const std::string& keyword) {
   std::vector<std::string_view> known;
   for (const Parameter& parameter : function.parameters) {
     if (parameter.name == keyword && !parameter.takes_rest) return known.size();
+    if (takes_other_keywords(parameter)) return known.size();
     known.emplace_back(parameter.name);
   }
   refuse("{}: there is no argument '{}' in {}{}", function.name, keyword, function.signature,
@@ -81,7 +83,7 @@ void Function::check_call(std::size_t positional, const std::vector<std::string>
   for (const std::string& keyword : keywords) {
     const std::size_t position = position_of(*this, keyword);
     if (given[position]) refuse("{}: argument '{}' is given twice", name, keyword);
-    given[position] = true;
+    given[position] = !parameters[position].takes_rest;
   }
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (!given[i] && !parameters[i].fallback && !parameters[i].takes_rest) {
@@ -111,7 +113,13 @@ Dynamic Function::call(std::vector<Dynamic> positional, Keywords keywords) const
     }
   }
   for (auto& keyword : keywords) {
-    bound[position_of(*this, keyword.first)] = std::exchange(keyword.second, None{});
+    const std::size_t position = position_of(*this, keyword.first);
+    if (!parameters[position].takes_rest) {
+      bound[position] = std::exchange(keyword.second, None{});
+      continue;
+    }
+    Sequence pair{{keyword.first, std::exchange(keyword.second, None{})}, true};
+    bound[position].as<Sequence>()->items.emplace_back(std::move(pair));
   }
   return body(*this, bound);
 }

@@ -99,6 +99,15 @@ Tensor gather_blocks(const Shape& shape, DType dtype, std::vector<HostBlock> blo
       {&gather_op, dtype, default_grid(shape), holding(std::move(blocks), std::move(owner))});
 }
 
+const std::byte* elements_on_host(const Tensor& x) {
+  const Step& step = step_of(x);
+  if (step.op != &gather_op) return nullptr;
+  const auto& [blocks, owner] = *static_cast<const HostBlocks*>(step.attributes.resource.get());
+  if (blocks.size() != 1 || blocks[0].rank != manager_rank || !owner) return nullptr;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): tasks carry addresses as numbers.
+  return reinterpret_cast<const std::byte*>(blocks[0].address);
+}
+
 Tensor scatter_blocks(Tensor x, std::vector<HostBlock> blocks, std::shared_ptr<const void> owner) {
   if (x.dtype() == DType::object) refuse("read: the tensor holds an object; use to_object");
   Step step{&scatter_op, x.dtype(), grid_of(x), holding(std::move(blocks), std::move(owner))};

@@ -23,6 +23,9 @@ struct HostBlock {
 Tensor gather_blocks(const Shape& shape, DType dtype, std::vector<HostBlock> blocks,
                      std::shared_ptr<const void> owner = nullptr);
 
+/// The elements of a value that was made from one array on rank 0 and keeps it; otherwise null.
+const std::byte* elements_on_host(const Tensor& x);
+
 /// A value whose tiles are empty, and whose tasks copy `x` into the blocks.
 Tensor scatter_blocks(Tensor x, std::vector<HostBlock> blocks,
                       std::shared_ptr<const void> owner = nullptr);
