@@ -198,6 +198,9 @@ const Gradient rules[] = {
     from_argument("asinh", [](Value g, Value x) { return g / hypot(x, 1); }),
     from_argument("acosh", [](Value g, Value x) { return g / sqrt(x - 1) / sqrt(x + 1); }),
     from_argument("atanh", [](Value g, Value x) { return g / one_less_square(x); }),
+    from_argument(
+        "erf",
+        [](Value g, Value x) { return g * (exp(-square(x)) * (2 * std::numbers::inv_sqrtpi)); }),
     from_argument("gelu", [](Value g, Value x) { return g * gelu_slope(x); }),
     from_argument("gelu_slope",
                   [](Value g, Value x) { return g * normal_density(x) * (2 - square(x)); }),

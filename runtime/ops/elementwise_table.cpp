@@ -28,6 +28,7 @@ constexpr auto unary_rows = std::to_array<Row<Tensor(Tensor)>>({
     {"conj", conj, "`x` itself, as there are no complex types."},
     {"cos", cos, "The cosine."},
     {"cosh", cosh, "The hyperbolic cosine."},
+    {"erf", erf, "The error function.", "2 * x - 1"},
     {"exp", exp, "e to the power `x`."},
     {"expm1", expm1, "`exp(x) - 1`, accurate near 0."},
     {"floor", floor, "Rounded down.", "5 * x"},

@@ -36,6 +36,27 @@ Term reciprocal(Term x) { return x.like(1).apply(Opcode::divide, x); }
 
 Term relu(Term x) { return x.apply(Opcode::maximum, x.like(0)); }
 
+Term erf(Term x) {
+  // Below 1/2, where 1 - erfc loses digits, this many terms of Taylor's series give them all.
+  const int last = x.type() == DType::float32 ? 6 : 12;
+  const auto coefficient = [x](int k) {
+    double factor = 2 * std::numbers::inv_sqrtpi / (2 * k + 1);
+    for (int i = 1; i <= k; ++i) factor /= -i;
+    return x.like(factor);
+  };
+  const Term squared = x * x;
+  Term series = coefficient(last);
+  for (int k = last - 1; k >= 0; --k) {
+    series = series * squared;
+    series = series + coefficient(k);
+  }
+  const Term near = series * x;
+  const Term size = abs(x);
+  const Term tail = size.apply(Opcode::erfc);
+  const Term far = (x.like(1) - tail).apply(Opcode::copysign, x);
+  return (size < x.like(0.5)).choose(near, far);
+}
+
 Term sigmoid(Term x) { return reciprocal(exp_of_minus(x) + x.like(1)); }
 
 Term gelu(Term x) {

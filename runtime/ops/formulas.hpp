@@ -24,6 +24,7 @@ Term sign(Term x);
 Term square(Term x);
 Term reciprocal(Term x);
 Term relu(Term x);
+Term erf(Term x);
 Term sigmoid(Term x);
 Term gelu(Term x);
 Term gelu_slope(Term x);

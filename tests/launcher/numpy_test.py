@@ -30,6 +30,7 @@ FUNCTIONS = {name: getattr(np, name) for name in np.__all__} | {
     "softmax": softmax,
     "log_softmax": lambda x, axis=-1: np.log(softmax(x, axis)),
     "relu": lambda x: np.maximum(x, 0),
+    "erf": np.vectorize(math.erf),
     "gelu": np.vectorize(lambda x: x * math.erfc(-x / math.sqrt(2)) / 2),
     "getitem": lambda x, key: x[key],
     "isdtype": lambda dtype, kind: np.isdtype(np.dtype(dtype), kind),

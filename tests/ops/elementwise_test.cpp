@@ -240,5 +240,15 @@ TEST_F(Elementwise, EachNameReachesItsOwnFunction) {
   expect_numbers(logical_and(a, b) + 2 * logical_or(a, b) + 4 * logical_xor(a, b), {0, 6, 6, 3});
 }
 
+TEST_F(Elementwise, ErfKeepsItsDigitsNearZero) {
+  std::vector<double> points{0, 0x1p-100, 0x1p-30, 0x1p100, infinite, -infinite, not_a_number};
+  for (int i = -40; i <= 40; ++i) points.push_back(i * std::abs(i) / 256.0);
+  points.push_back(0.5 - 0x1p-20);
+  std::vector<double> expected = points;
+  for (double& point : expected) point = std::erf(point);
+  expect_numbers(erf(row(points)), expected, 1e-15);
+  expect_numbers(erf(row(points, float32)), expected, 4e-7);
+}
+
 }  // namespace
 }  // namespace tegula::testing
