@@ -31,7 +31,7 @@ packages_of() {
           libclblast-dev ocl-icd-opencl-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
         ;;
       demo) echo dataset-fashion-mnist ;;
-      test) echo libgmock-dev libgtest-dev librapidcheck-dev pocl-opencl-icd python3-numpy python3-scipy ;;
+      test) echo libgmock-dev libgtest-dev libonnx-testdata librapidcheck-dev pocl-opencl-icd python3-numpy python3-scipy ;;
       cluster) echo chromium iproute2 procps slurm-client slurmctld slurmd ;;
       shells) echo fish man-db zsh ;;
       install) echo debootstrap dpkg-dev file git ;;

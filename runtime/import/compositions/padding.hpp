@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <tegula/indexing.hpp>
+#include <tegula/tensor.hpp>
+
+namespace tegula::import {
+
+enum class PadMode : std::uint8_t {
+  constant,
+  reflect,  ///< Mirrors about the outermost element, as often as it takes.
+  edge,
+  wrap,
+};
+
+/// How many elements to add on each side of an axis. A negative count removes some.
+struct Margin {
+  Index before = 0;
+  Index after = 0;
+
+  bool operator==(const Margin&) const = default;
+};
+
+/// `margins` are for the last axes of `x`. `value` is a number or a tensor of one element.
+Tensor pad(Tensor x, const std::vector<Margin>& margins, PadMode mode = PadMode::constant,
+           const Operand& value = 0);
+
+/// The same for one axis.
+Tensor pad_axis(Tensor x, Index axis, Margin margin, PadMode mode = PadMode::constant,
+                const Operand& value = 0);
+
+/// The elements that `range` selects along one axis.
+Tensor slice_along(Tensor x, Index axis, const Slice& range);
+
+/// `first`, `first + 1`, … short of `end`.
+std::vector<Index> axes_between(Index first, Index end);
+
+}  // namespace tegula::import
