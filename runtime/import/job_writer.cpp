@@ -7,6 +7,7 @@
 
 #include "exec/definition.hpp"
 #include "exec/labels.hpp"
+#include "exec/tuning.hpp"
 #include "io/quoting.hpp"
 #include "job/writer.hpp"
 
@@ -64,6 +65,7 @@ class JobWriter {
 
   WrittenJob write() && {
     job_.text = exec::labelled_heading;
+    line(fmt::format("{}()", exec::tuning_function));
     for (const ModelPort& port : model_.inputs) write_feed(port);
     label("the weights");
     for (const auto& variable : model_.variables) write_variable(variable.first);
