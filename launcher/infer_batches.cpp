@@ -192,8 +192,9 @@ void Batches::run_into(const std::vector<std::string>& paths) const {
   for (std::size_t i = 0; i < paths.size(); ++i) {
     writers.emplace_back(paths[i], joined_[i].dtype, joined_[i].shape);
   }
+  const std::vector<Tensor> first_batch = example(batch_);
   const std::vector<ValueType> cuts =
-      state.specialisation_for(example(batch_), {})->function.input_types();
+      state.specialisation_for(first_batch, first_batch, {})->function.input_types();
   std::map<std::size_t, RowReader> readers;
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (is_cut_[i]) readers.try_emplace(i, inputs_[i], cuts[i].grid.tile());
@@ -208,7 +209,7 @@ void Batches::run_into(const std::vector<std::string>& paths) const {
     std::vector<Tensor> values = inputs_;
     for (auto& [i, reader] : readers)
       values[i] = filled_up(reader.read(first, first + rows), run_rows);
-    const auto specialisation = state.specialisation_for(values, {});
+    const auto specialisation = state.specialisation_for(values, values, {});
     exec::Launch launch;
     values = launch.add(state.definition, *specialisation, std::move(values));
     Pipeline::Batch batch{launch.start(false)};
