@@ -81,13 +81,10 @@ class OperationReader {
     return {name, found == constants_.end() ? nullptr : found->second};
   }
 
-  /// Names in a program are identifiers, so none of these is taken.
-  std::string helper_name(std::string_view hint) { return fmt::format("{}#{}", hint, ++helpers_); }
-
   Parameters parameters_of(const schema::Operation& operation, const std::string& hint) {
     Parameters parameters;
     const auto in_place = [&](const std::string& key, const schema::Value& value) {
-      return Binding{helper_name(hint + "_" + key), &value};
+      return Binding{model_.fresh_name(hint + "_" + key), &value};
     };
     for (const auto& input : operation.inputs()) {
       std::vector<Binding> bindings;
@@ -114,12 +111,6 @@ class OperationReader {
     }
   }
 
-  std::string add_constant(std::string_view hint, Constant value) {
-    std::string name = helper_name(hint);
-    model_.constants[name] = std::move(value);
-    return name;
-  }
-
   /// Makes sure that the model has the value, in the type in which it is computed.
   std::string tensor_name(const Binding& binding, bool is_weight = false) {
     const std::string& name = binding.name;
@@ -139,7 +130,7 @@ class OperationReader {
       return name;
     }
     // It stays narrow in its file and in a saved package, and is widened once for all runs.
-    Node widening{name, "astype", version_, {add_constant(name, std::move(value))}, {name}};
+    Node widening{name, "astype", version_, {model_.add_constant(name, std::move(value))}, {name}};
     widening.attributes["dtype"] = std::string(name_of(computed));
     widening.is_call = true;
     model_.nodes.push_back(std::move(widening));
@@ -177,7 +168,7 @@ class OperationReader {
       if (value.size() != 1 || !std::isinf(value.reals()[0])) continue;
       constexpr float largest = std::numeric_limits<float>::max();
       const std::vector<float> end{value.reals()[0] < 0 ? -largest : largest};
-      factor = {add_constant(factor.name, constant_of(end, value.shape)), nullptr};
+      factor = {model_.add_constant(factor.name, constant_of(end, value.shape)), nullptr};
     }
   }
 
@@ -198,7 +189,7 @@ class OperationReader {
     }
     Constant fields = unpacked(given(key).bytes(), std::countr_zero(choices), DType::uint8,
                                given("shape").integers());
-    parameters[key] = {{add_constant(key, std::move(fields)), nullptr}};
+    parameters[key] = {{model_.add_constant(key, std::move(fields)), nullptr}};
     parameters.erase("shape");
   }
 
@@ -259,7 +250,6 @@ class OperationReader {
   const Package& package_;
   std::unordered_map<std::string, const schema::Value*> constants_;
   std::set<std::string> added_;
-  Index helpers_ = 0;
 };
 
 }  // namespace

@@ -8,13 +8,13 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from driver import models
+from driver import coreml_models, models
 from driver.processes import ROOT, BenchmarkError, on_ranks, output_of
 
 Inputs = dict[str, Any]
@@ -58,6 +58,19 @@ def onnx_runtime(model: Path, inputs: Inputs) -> Any:
     return onnxruntime.InferenceSession(str(model)).run(None, inputs)[0]
 
 
+def pytorch(module: Callable[[], Any]) -> Callable[[Path, Inputs], Any]:
+    """For Core ML, which runs only on Apple's machines."""
+    loaded = cache(module)
+
+    def reference(_: Path, inputs: Inputs) -> Any:
+        import torch
+
+        with torch.no_grad():
+            return loaded()(*map(torch.from_numpy, inputs.values())).numpy()
+
+    return reference
+
+
 SHORT_TEXTS = [(1, 1), (1, 13), (3, 40)]
 LONG_TEXTS = [*SHORT_TEXTS, (32, 128), (2, 512)]
 CHECKS = {
@@ -71,6 +84,20 @@ CHECKS = {
         partial(models.distilgpt2_onnx, False), partial(sentences, SHORT_TEXTS), onnx_runtime
     ),
 }
+# A float16 package has its weights rounded to 11 bits, and PyTorch has not.
+for suffix, half, tolerance in [("", False, 1e-4), ("-f16", True, 5e-3)]:
+    CHECKS[f"resnet18-coreml{suffix}"] = Check(
+        partial(coreml_models.resnet18_coreml, half),
+        images,
+        pytorch(models.resnet18_module),
+        tolerance,
+    )
+    CHECKS[f"minilm-coreml{suffix}"] = Check(
+        partial(coreml_models.minilm_coreml, half),
+        partial(sentences, LONG_TEXTS, "int32"),
+        pytorch(coreml_models.minilm_module),
+        tolerance,
+    )
 
 
 def infer(model: Path, inputs: Inputs, ranks: int, device: str) -> Any:
