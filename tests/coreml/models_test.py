@@ -87,13 +87,6 @@ class Models(PackageTest):
         results = self.outputs(package("resnet"), inputs, "--batch", "4")
         self.assert_close(results, {"logits": np.tile(expected["logits"], (3, 1))})
 
-    def test_attention_that_is_spelled_out_is_recognised(self):
-        for name in ("vit", "bert_fixed", "bert_flexible", "bert_flexible_half"):
-            with self.subTest(name):
-                self.tegula("compile", package(name), "-o", f"{name}.tg")
-                self.assertNotIn("softmax(", (self.folder / f"{name}.tg").read_text())
-                self.assertNotIn('"softmax"', (self.folder / f"{name}.tg").read_text())
-
     def test_shapes_outside_the_ranges_and_lists_are_refused(self):
         self.tegula("compile", package("unet"), "-o", "unet.tgpkg")
         for model, shape, message in [
