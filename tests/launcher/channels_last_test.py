@@ -1,4 +1,4 @@
-"""Convolution and pooling in executables that are tuned for inference, against their definitions."""
+"""Convolution and pooling in executables tuned for inference, against their definitions."""
 
 import numpy as np
 from harness import CommandTest
@@ -43,7 +43,7 @@ DEFINITIONS = {
 
 
 class Network:
-    """Statements that are both a job and NumPy. Each one's name is a target, unless it is hidden."""
+    """Statements that are both a job and NumPy. Each gives a target, unless it is hidden."""
 
     def __init__(self, seed=0):
         self.random = np.random.default_rng(seed)
@@ -140,7 +140,7 @@ class ChannelsLast(CommandTest):
             x = net.feed(1 + case % 3, channels, *(least + net.random.integers(0, 7, 2)).tolist())
             settings = {"stride": stride, "padding": padding, "dilation": dilation}
             net.add(net.conv(x, channels, filters, size, groups, **settings))
-        net.add(f"conv1d({net.feed(3, 5, 41)}, {net.constant(17, 5, 4)}, 2, 3)")
+        net.add(f"conv1d({net.feed(3, 5, 41)}, {net.constant(17, 5, 4)}, stride=2, padding=3)")
         self.check(net)
 
     def test_winograd_takes_ragged_squares_channels_and_any_padding(self):
