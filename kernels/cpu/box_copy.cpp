@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/container/small_vector.hpp>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 
@@ -47,6 +48,38 @@ void copy_rows(std::byte* target, const std::byte* source, Loop rows, Loop row) 
   }
 }
 
+/// Transposes 4 × 4 elements of four bytes in registers. The strides count bytes.
+void transpose_square(std::byte* target, Index target_stride, const std::byte* source,
+                      Index source_stride) {
+  using Quad [[gnu::vector_size(16)]] = std::uint32_t;
+  Quad in[4];
+  for (Index i = 0; i < 4; ++i) std::memcpy(&in[i], source + i * source_stride, sizeof(Quad));
+  const auto low = [](Quad a, Quad b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
+  const auto high = [](Quad a, Quad b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
+  const Quad pairs[] = {low(in[0], in[2]), low(in[1], in[3]), high(in[0], in[2]),
+                        high(in[1], in[3])};
+  const Quad out[] = {low(pairs[0], pairs[1]), high(pairs[0], pairs[1]), low(pairs[2], pairs[3]),
+                      high(pairs[2], pairs[3])};
+  for (Index i = 0; i < 4; ++i) std::memcpy(target + i * target_stride, &out[i], sizeof(Quad));
+}
+
+/// For a source whose `rows` are a stride of `Size` apart.
+template <Index Size>
+void transpose_block(std::byte* target, const std::byte* source, Loop rows, Loop row) {
+  if (Size != 4 || row.target != Size || std::min(rows.length, row.length) < 4) {
+    return copy_rows<Size>(target, source, rows, row);
+  }
+  // The last square along each axis overlaps the one before.
+  for (Index next_i = 0; next_i < rows.length; next_i += 4) {
+    const Index i = std::min(next_i, rows.length - 4);
+    for (Index next_j = 0; next_j < row.length; next_j += 4) {
+      const Index j = std::min(next_j, row.length - 4);
+      transpose_square(target + i * rows.target + j * Size, rows.target,
+                       source + i * Size + j * row.source, row.source);
+    }
+  }
+}
+
 /// For a source that is dense across the rows. Blocks pass through a buffer, so that both sides
 /// move whole cache lines, even where their strides map every row to the same cache set.
 template <Index Size>
@@ -60,8 +93,8 @@ void copy_transposed(std::byte* target, const std::byte* source, Loop rows, Loop
       const Index width = std::min(side, row.length - j);
       copy_rows<Size>(block.data(), source + i * rows.source + j * row.source,
                       {width, pitch, row.source}, {height, Size, rows.source});
-      copy_rows<Size>(target + i * rows.target + j * row.target, block.data(),
-                      {height, rows.target, Size}, {width, row.target, pitch});
+      transpose_block<Size>(target + i * rows.target + j * row.target, block.data(),
+                            {height, rows.target, Size}, {width, row.target, pitch});
     }
   }
 }
