@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "graph/build.hpp"
 #include "graph/call.hpp"
+#include "ops/inference.hpp"
 #include "ops/layout.hpp"
 #include "ops/strided.hpp"
 
@@ -133,7 +134,9 @@ Tensor concat(std::vector<Tensor> arrays, ConcatOptions options) {
   if (arrays.size() == 1) return call.returns(std::move(arrays.front()));
   const auto largest = std::max_element(arrays.begin(), arrays.end(),
                                         [](auto& a, auto& b) { return a.size() < b.size(); });
-  Grid grid = derived_grid(shape, largest->tile_shape());
+  Shape tile = largest->tile_shape();
+  if (Inference::is_on() && axis > 0) tile[axis] = shape[axis];  // A shard stays one tile.
+  Grid grid = derived_grid(shape, tile);
   return call.returns(join(std::move(arrays), std::move(grid), axis));
 }
 

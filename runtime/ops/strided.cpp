@@ -216,4 +216,22 @@ Tensor join(std::vector<Tensor> parts, Grid grid, std::size_t axis) {
                    std::move(parts));
 }
 
+bool is_copy(const Step& step) { return step.op == &strided_op || step.op == &join_op; }
+
+Words permuted_copy(const Step& step, std::span<const Index> order) {
+  if (step.op == &join_op) {
+    auto joints = step.unpacked<Joints>();
+    const auto found = std::find(order.begin(), order.end(), static_cast<Index>(joints.axis));
+    joints.axis = static_cast<std::size_t>(found - order.begin());
+    return packed(joints);
+  }
+  const Region region = strided_region(step);
+  Words words;
+  for (const Index axis : order) {
+    const Stretch& stretch = region[static_cast<std::size_t>(axis)];
+    words.insert(words.end(), {stretch.source, stretch.step});
+  }
+  return words;
+}
+
 }  // namespace tegula

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include <tegula/tensor.hpp>
 
-#include "base/grid.hpp"
+#include "graph/op.hpp"
 
 // The copy behind retile, slice, flip, broadcast_to and concat.
 
@@ -21,5 +22,10 @@ Tensor strided_copy(Tensor x, Grid grid, const std::vector<Stride>& strides);
 
 /// `parts` have one type, and lie end to end along `axis` of `grid`.
 Tensor join(std::vector<Tensor> parts, Grid grid, std::size_t axis);
+
+/// Whether one of the two made the step.
+bool is_copy(const Step& step);
+/// The attributes of such a step, for tensors whose axis `i` is the present axis `order[i]`.
+Words permuted_copy(const Step& step, std::span<const Index> order);
 
 }  // namespace tegula

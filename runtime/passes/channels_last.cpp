@@ -1,13 +1,15 @@
 #include "ops/convolution/channels_last.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "graph/build.hpp"
 #include "ops/map.hpp"
+#include "ops/strided.hpp"
 #include "passes/pass.hpp"
 
-// Keeps the channels last from one convolution or pooling to the next, through the elementwise
-// nodes between them, and has a convolution take the sum and the bounds that follow it.
+// Keeps the channels last from one convolution or pooling to the next, through the copies and
+// elementwise nodes between them, and has a convolution take the sum and the bounds that follow it.
 
 namespace tegula {
 namespace {
@@ -27,25 +29,42 @@ void skip_round_trips(Node& node) {
   }
 }
 
-/// Whether all the operands that an elementwise node does not stretch have come back from having
-/// their channels last.
-bool can_follow(const Node& map) {
-  bool any = false;
-  for (const NodePtr& input : map.inputs) {
-    if (input->step->grid.elements() < map.step->grid.elements()) continue;
-    if (!moved_by(input, channels_first_op()) || input->step->grid != map.step->grid) return false;
-    any = true;
-  }
-  return any && map.step->device == DeviceKind::cpu && map.step->grid.elements() > 0;
+/// An operand of `reader` as it was with its channels last, if it was.
+const NodePtr* former_of(const NodePtr& operand, const Step& reader) {
+  const bool has_same_axes = operand->step->grid.ndim() == reader.grid.ndim();
+  return has_same_axes ? moved_by(operand, channels_first_op()) : nullptr;
 }
 
-Tensor map_with_channels_last(const Node& map) {
-  Step step = *map.step;
+/// Whether `node` could work with the channels last, and most of what it reads had them so.
+bool should_follow(const Node& node) {
+  const Step& step = *node.step;
+  if ((step.op != &map_op() && !is_copy(step)) || step.device != DeviceKind::cpu) return false;
+  const auto can_move = [ndim = step.grid.ndim()](const Grid& grid) {
+    const bool has_channels = grid.ndim() + 1 >= ndim;
+    return grid.elements() > 0 && (!has_channels || grid.counts()[grid.ndim() + 1 - ndim] == 1);
+  };
+  if (step.grid.ndim() < 3 || !can_move(step.grid)) return false;
+  Index moved = 0;
+  Index others = 0;
+  for (const NodePtr& input : node.inputs) {
+    const Grid& grid = input->step->grid;
+    if (!can_move(grid)) return false;
+    (former_of(input, step) == nullptr ? others : moved) += grid.elements();
+  }
+  return moved > others && 2 * moved >= step.grid.elements();
+}
+
+Tensor follow(const Node& node) {
+  Step step = *node.step;
+  if (is_copy(step)) {
+    Shape axes(step.grid.ndim());
+    std::iota(axes.begin(), axes.end(), 0);
+    step.attributes.words = permuted_copy(step, with_channels_last(std::move(axes)));
+  }
   step.grid = with_channels_last(step.grid);
   std::vector<Tensor> operands;
-  for (const NodePtr& input : map.inputs) {
-    const NodePtr* last = moved_by(input, channels_first_op());
-    if (last != nullptr && input->step->grid.ndim() == step.grid.ndim()) {
+  for (const NodePtr& input : node.inputs) {
+    if (const NodePtr* last = former_of(input, step)) {
       operands.push_back(TensorAccess::wrap(*last));
     } else if (input->step->grid.elements() == 1) {
       operands.push_back(TensorAccess::wrap(input));
@@ -120,9 +139,8 @@ void keep_channels_last(Window& window) {
   if (std::none_of(window.nodes.begin(), window.nodes.end(), is_move)) return;
   for (NodePtr& node : std::exchange(window.nodes, {})) {
     skip_round_trips(*node);
-    if (is(node, map_op()) && can_follow(*node)) {
-      const std::vector<NodePtr> added =
-          Window::rebuild(*node, [&node] { return map_with_channels_last(*node); });
+    if (should_follow(*node)) {
+      const std::vector<NodePtr> added = Window::rebuild(*node, [&node] { return follow(*node); });
       window.nodes.insert(window.nodes.end(), added.begin(), added.end());
     }
     window.nodes.push_back(std::move(node));

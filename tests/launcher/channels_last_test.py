@@ -1,5 +1,8 @@
 """Convolution and pooling in executables tuned for inference, against their definitions."""
 
+import json
+from collections import Counter
+
 import numpy as np
 from harness import CommandTest
 
@@ -98,7 +101,8 @@ def residual_network(batch=5):
     x = net.add(f"relu({net.conv(inner, 40, 40)} + {net.conv(x, 32, 40, 1, stride=2)})", True)
     inner = f"clip({net.conv(x, 40, 72, 1)}, 0, 6)"
     inner = f"clip({net.conv(inner, 72, 72, groups=72)}, 0, 6)"
-    net.add(f"mean({x} + {net.conv(inner, 72, 40, 1)}, axis=(2, 3))")
+    x = f"concat([{x}, {x} + {net.conv(inner, 72, 40, 1)}], axis=1)"
+    net.add(f"mean({net.conv(x, 80, 16, 1)}, axis=(2, 3))")
     return net
 
 
@@ -186,6 +190,8 @@ class ChannelsLast(CommandTest):
             "{y} * sigmoid(mean({y}, axis=(2, 3), keepdims=True))",
             "where({y} > 0, {y}, 0.1 * {y})",
             "concat([relu({y}), {other}], axis=1)",
+            "concat([{y}[:, 3:, ::-2], {other}[:, :17, 1::2, 1:3]], axis=3)",
+            "max_pool2d(concat([{y}, {other}, {x}], axis=1), 2, 1)",
             "{y} + " + net.constant(2, 1, 1, 1, 1),
         ]:
             y, other = (net.add(net.conv(x, 20, 20, size), hidden=True) for size in (1, 3))
@@ -198,6 +204,13 @@ class ChannelsLast(CommandTest):
         wide = net.add(f"relu({net.conv(net.feed(1, 1, 520, 510), 1, 16, 1)})", hidden=True)
         net.add(f"max_pool2d({wide}, 5, 4, 2)")
         self.check(net, tiles=(None,))
+
+    def test_a_network_moves_its_channels_only_at_its_ends_and_has_no_other_passes(self):
+        self.infer(residual_network(batch=1), "--trace", "trace.json")
+        events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
+        ops = Counter(event["args"]["op"] for event in events if event.get("cat") == "task")
+        wanted = {"band_convolution": 10, "channels_last": 1, "channels_first": 1, "elementwise": 0}
+        self.assertEqual({op: ops[op] for op in wanted}, wanted)
 
     def test_a_network_has_the_same_bits_however_it_is_run(self):
         net = residual_network()

@@ -106,12 +106,13 @@ Tensor pack(const PackFilters& layout, std::vector<Tensor> operands) {
 
 }  // namespace
 
+Shape with_channels_last(Shape axes) {
+  std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
+  return axes;
+}
+
 Grid with_channels_last(const Grid& grid) {
-  const auto moved = [](Shape axes) {
-    std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
-    return axes;
-  };
-  return {moved(grid.shape()), moved(grid.tile())};
+  return {with_channels_last(grid.shape()), with_channels_last(grid.tile())};
 }
 
 Tensor channels_last(Tensor x, std::size_t ndim) {
@@ -120,7 +121,7 @@ Tensor channels_last(Tensor x, std::size_t ndim) {
     return axes;
   };
   Step step{&channels_last_op(), x.dtype(),
-            with_channels_last({stretched(x.shape()), stretched(x.tile_shape())})};
+            with_channels_last(Grid{stretched(x.shape()), stretched(x.tile_shape())})};
   return make_node(std::move(step), std::move(x));
 }
 

@@ -16,10 +16,12 @@ Tensor convolve_channels_last(const Tensor& x, const Tensor& weight, const Tenso
                               const Slides& slides, Index groups, const Shape& shape);
 Tensor pool_channels_last(const Tensor& x, Pooling how, const Slides& slides, const Shape& shape);
 
+/// `axes` with the one at position 1 moved to the end.
+Shape with_channels_last(Shape axes);
 /// The same tiles, with axis 1 moved to the end.
 Grid with_channels_last(const Grid& grid);
 
-/// These move the channels of each tile. `x` is cut along its samples and rows alone. The first
+/// These move the channels of each tile. `x` must not be cut along them. The first
 /// takes it to have `ndim` axes, as broadcasting would.
 Tensor channels_last(Tensor x, std::size_t ndim);
 Tensor channels_first(Tensor x);
