@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "kernels/cpu/box_copy.hpp"
 #include "kernels/cpu/epilogue.hpp"
+#include "kernels/gram.hpp"
 
 namespace tegula {
 namespace {
@@ -47,7 +48,7 @@ void add_rows(Matrix<T> a, Matrix<T> b, T* __restrict c, Index m, Index n, Index
 }
 
 template <class T>
-void multiply_by_blis(const Gemm& gemm, Matrix<T> a, Matrix<T> b, T* c) {
+void multiply_floats(const Gemm& gemm, Matrix<T> a, Matrix<T> b, T* c) {
   obj_t* beta = gemm.accumulate ? &BLIS_ONE : &BLIS_ZERO;
   obj_t left = blis_object(a, gemm.m, gemm.k);
   obj_t right = blis_object(b, gemm.k, gemm.n);
@@ -58,6 +59,8 @@ void multiply_by_blis(const Gemm& gemm, Matrix<T> a, Matrix<T> b, T* c) {
   if (gemm.transpose_a && (gemm.n % 2 == 1 || gemm.m % 2 == 1)) bli_rntm_disable_l3_sup(&settings);
   if (gemm.n == 1) {
     bli_gemv(&BLIS_ONE, &left, &right, beta, &result);
+  } else if (is_gram(gemm)) {
+    add_gram(b.data, gemm.k, gemm.n, c);
   } else if (gemm.upper_only) {
     bli_obj_set_struc(BLIS_SYMMETRIC, &result);
     bli_obj_set_uplo(BLIS_UPPER, &result);
@@ -74,10 +77,10 @@ void multiply(Gemm gemm, Matrix<T> a, Matrix<T> b, T* c) {
     a = std::exchange(b, a.transposed()).transposed();
   }
   const bool sums_columns = gemm.n == 1 && (a.column_stride != 1 || gemm.k == 1);
-  const bool by_blis = std::is_floating_point_v<T> && !sums_columns && gemm.k > 1;
-  if (!gemm.accumulate && (!by_blis || gemm.upper_only)) std::fill_n(c, gemm.m * gemm.n, T{});
-  if (by_blis) {
-    if constexpr (std::is_floating_point_v<T>) multiply_by_blis(gemm, a, b, c);
+  const bool by_blocks = std::is_floating_point_v<T> && !sums_columns && gemm.k > 1;
+  if (!gemm.accumulate && (!by_blocks || gemm.upper_only)) std::fill_n(c, gemm.m * gemm.n, T{});
+  if (by_blocks) {
+    if constexpr (std::is_floating_point_v<T>) multiply_floats(gemm, a, b, c);
   } else if (sums_columns) {
     add_rows(b.transposed(), a.transposed(), c, 1, gemm.m, gemm.k);
   } else {

@@ -2,6 +2,7 @@
 
 #include "base/sizes.hpp"
 #include "graph/task_builder.hpp"
+#include "kernels/gram.hpp"
 #include "kernels/product.hpp"
 #include "ops/epilogue.hpp"
 #include "ops/products.hpp"
@@ -195,7 +196,8 @@ class ProductTiler {
                       {.flops = flops,
                        .follow_inputs = is_partial,
                        .tile = tile,
-                       .reuse = gemm.accumulate ? 2 : -1});
+                       .reuse = gemm.accumulate ? 2 : -1,
+                       .scratch = gram_scratch(gemm)});
   }
 
   /// Also appends the epilogue's operands to `inputs`.

@@ -130,6 +130,24 @@ class Orthogonal(CommandTest):
         slack = 1e4 * np.finfo(a.dtype).eps * np.max(abs(wanted), initial=0)
         np.testing.assert_allclose(x, wanted, rtol=0, atol=slack, equal_nan=False)
 
+    def test_r_alone_of_a_tall_matrix_has_its_columns_products(self):
+        plain = CHANCE.normal(size=(1500, 19))
+        uneven = [plain * np.logspace(-reach, reach, 19) for reach in (100, 200)]
+        cases = [plain, plain[:, :1], *uneven, *awkward_matrices(700, 37)]
+
+        def check(a, r):
+            np.testing.assert_array_equal(np.tril(r, -1), 0)
+            sizes = np.where(a.any(axis=0), abs(a).max(axis=0), 1).astype("float64")
+            self.assert_near((r / sizes).T @ (r / sizes), (a / sizes).T @ (a / sizes), a)
+
+        self.check_all("qr(a, mode='r')", 1, cases, check, [None, 600])
+
+    def test_the_gradient_of_r_alone_suits_the_signs_of_its_rows(self):
+        a = CHANCE.normal(size=(1300, 5))
+        np.save(self.folder / "a.npy", a)
+        self.job("a = track(load('a.npy'))\nsave('g.npy', grad(sum(qr(a, mode='r') ** 2), a))")
+        np.testing.assert_allclose(np.load(self.folder / "g.npy"), 2 * a, atol=1e-10)
+
     def test_qr_has_small_residuals(self):
         cases = general_matrices()
         self.check_all("qr(a)", 2, cases, self.check_qr, [None, 3, 20])

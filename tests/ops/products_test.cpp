@@ -104,6 +104,16 @@ TEST(Matmul, CarriesANaNThatMeetsAZero) {
   }
 }
 
+TEST(Matmul, MatchesPlainLoopsOnTheGramMatrixOfRaggedRows) {
+  const Session session({.threads = 1});
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    for (const Shape& shape : {Shape{128, 96}, Shape{257, 101}}) {
+      const Tensor x = digits(shape, 1, dtype);
+      EXPECT_EQ(host(matmul(x.T(), x)), plain_product(x.T(), x));
+    }
+  }
+}
+
 TEST(Matmul, NamesBothShapesWhenTheyDoNotFit) {
   const Session session;
   EXPECT_EQ(error_of([] {

@@ -1,10 +1,12 @@
 #include <array>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "kernels/cpu/orthogonal/frames.hpp"
 #include "kernels/cpu/orthogonal/packed_product.hpp"
 #include "kernels/cpu/orthogonal/reflections.hpp"
+#include "kernels/cpu/orthogonal/tall_triangle.hpp"
 #include "kernels/orthogonal.hpp"
 
 namespace tegula {
@@ -71,6 +73,14 @@ void factor(View<T> a, View<T> r, View<T> t, bool needs_t, T* spare) {
 template <class T>
 void factor_panel(const FactorPanel& panel, const KernelCall& call) {
   const Index width = panel.width;
+  std::vector<View<T>> pieces;
+  for (WordSpan frames = panel.pieces; !frames.empty();) {
+    pieces.push_back(view_in<T>(call, take<Frame>(frames)));
+  }
+  const View<T> r = blas::view_of<T>(call.outputs[0], width, width);
+  const bool is_tall = panel.rows >= std::max<Index>(4 * width, 512);
+  if (call.outputs.size() == 1 && is_tall && tall_triangle(pieces, r)) return;
+
   // Rows of zeros make a wide panel square, and change nothing.
   const Index rows = std::max(panel.rows, width);
   // Columns a power of two apart would compete for the same cache sets.
@@ -79,13 +89,11 @@ void factor_panel(const FactorPanel& panel, const KernelCall& call) {
       static_cast<std::size_t>(stride * (1 + width) + width * width));
   const View<T> a{memory.get() + stride, rows, width, 1, stride};
   const View<T> t = blas::column_major(&a(0, width), width, width);
-  const View<T> r = blas::view_of<T>(call.outputs[0], width, width);
   blas::fill(t, 0);
   blas::fill(r, 0);
   blas::fill(a.row_range(panel.rows, rows), 0);
   Index row = 0;
-  for (WordSpan pieces = panel.pieces; !pieces.empty();) {
-    const View<T> piece = view_in<T>(call, take<Frame>(pieces));
+  for (const View<T>& piece : pieces) {
     blas::copy(piece, a.row_range(row, row + piece.rows));
     row += piece.rows;
   }

@@ -66,7 +66,10 @@ void qr_backward(Backward& step) {
   const Tensor r_gradient = first_rows(step.gradient(last));
   Basis q;
   if (last == 0) {
-    q.value = qr(step.tensor(0)).q;
+    // The rows of that R may have other signs.
+    const QrResult again = qr(step.tensor(0));
+    const Tensor is_flipped = expand_dims(signbit(diagonal(again.r)) != signbit(diagonal(r)), {-2});
+    q.value = where(is_flipped, -again.q, again.q);
     q.gradient = zeros_like(q.value);
   } else {
     q = leading({step.result(0), step.gradient(0)}, k);
