@@ -1,5 +1,7 @@
 #include "graph/submission.hpp"
 
+#include "graph/while_waiting.hpp"
+
 namespace tegula {
 
 void Outcome::settle(FailurePtr failure) {
@@ -19,7 +21,11 @@ bool Outcome::settled() const {
 
 void Outcome::block() const {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return settled_; });
+  const auto is_settled = [this] { return settled_; };
+  if (!WhileWaiting::is_wanted()) return changed_.wait(lock, is_settled);
+  while (!changed_.wait_for(lock, WhileWaiting::interval, is_settled)) {
+    WhileWaiting::look_if_due(lock);
+  }
 }
 
 }  // namespace tegula

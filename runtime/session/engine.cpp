@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "graph/while_waiting.hpp"
 #include "io/temporary_files.hpp"
 #include "session/farewell.hpp"
 
@@ -168,6 +169,7 @@ void Engine::help(const Outcome& outcome, Lock& lock) {
     if (Job* job = may_start ? worker.start_next() : nullptr) {
       last_activity_ = their_activity;
       run(*job, 0, lock);
+      WhileWaiting::look_if_due(lock);
     } else if (!active) {
       break;
     }
