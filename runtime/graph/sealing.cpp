@@ -11,6 +11,24 @@ namespace {
 
 const Reordering* known_reordering = nullptr;
 
+/// Moves a cut back to before a chain that it would part, unless that is far. A job seals between
+/// statements and other programs do not, so their cuts differ, and should not show in the bits.
+std::size_t spare_chains(std::span<const NodePtr> nodes, std::size_t cut,
+                         const Reordering& reordering) {
+  std::size_t earlier = cut;
+  for (std::size_t i = nodes.size(); i-- > earlier;) {
+    if (!reordering.concerns(*nodes[i])) continue;
+    for (const NodePtr& input : nodes[i]->inputs) {
+      if (input->id < nodes.front()->id || input->uses > 1 || !reordering.concerns(*input))
+        continue;
+      const auto is_older = [&input](const NodePtr& node) { return node->id < input->id; };
+      const auto link = std::partition_point(nodes.begin(), nodes.end(), is_older);
+      earlier = std::min(earlier, static_cast<std::size_t>(link - nodes.begin()));
+    }
+  }
+  return 2 * earlier >= cut ? earlier : cut;
+}
+
 }  // namespace
 
 Reordering::Reordering(void (*reorder)(Window&), bool (*can_reorder)(const Node&))
@@ -57,7 +75,11 @@ std::size_t Graph::seal_oldest(std::size_t count) {
 std::size_t Graph::count_to_hand_on() const {
   const std::span all(pending_);
   // This cut must fall in the same place whether or not the sealed nodes have left already.
-  if (unsealed_weight_ >= window_weight) return sealed_ + choose_cut(all.subspan(sealed_));
+  if (unsealed_weight_ >= window_weight) {
+    const auto unsealed = all.subspan(sealed_);
+    const std::size_t cut = choose_cut(unsealed);
+    return sealed_ + (reordering_ == nullptr ? cut : spare_chains(unsealed, cut, *reordering_));
+  }
   return 2 * sealed_ >= all.size() ? choose_cut(all, sealed_) : 0;
 }
 

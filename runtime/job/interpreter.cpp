@@ -24,9 +24,6 @@ namespace {
 /// How a statement ended.
 enum class Flow : std::uint8_t { onward, leave_loop, next_round };
 
-/// A chain of products that goes round a loop is cut after so many rounds.
-constexpr int most_unsealed_rounds = 12;
-
 class Interpreter {
  public:
   /// `checkpointer` may be null.
@@ -72,11 +69,12 @@ class Interpreter {
 
   /// Seals the graph at points that depend on the job alone, with checkpoints or without. Only at
   /// those can pending work be handed on early with no effect on any bit.
+  ///
+  /// The one seal that can change bits is where a loop that does work goes round. Python sees that
+  /// too (python/native/rounds.hpp), whereas it knows neither statements nor dead variables.
   void reach(const Statement& statement) {
     const bool starts_round = std::exchange(starts_round_, false);
-    if (starts_round) ++unsealed_rounds_;
-    if (unsealed_rounds_ < most_unsealed_rounds && graph_.has_open_chain()) return;
-    unsealed_rounds_ = 0;
+    if (!(starts_round && round_did_work_) && graph_.has_open_chain()) return;
     graph_.seal();
     if (checkpointer_ == nullptr) return;
     checkpointer_->offer(starts_round, [&] { return snapshot_before(statement); });
@@ -167,10 +165,17 @@ class Interpreter {
     return Flow::onward;
   }
 
+  Flow execute_round(const Statement& loop) {
+    const double work_before = graph_.work_added();
+    const Flow flow = execute(loop.blocks[0]);
+    starts_round_ = true;
+    round_did_work_ = graph_.work_added() != work_before;
+    return flow;
+  }
+
   void execute_while(const Statement& loop) {
     while (is_resuming() || evaluator_.holds(loop.expressions[0])) {
-      if (execute(loop.blocks[0]) == Flow::leave_loop) break;
-      starts_round_ = true;
+      if (execute_round(loop) == Flow::leave_loop) break;
     }
     starts_round_ = false;
   }
@@ -182,8 +187,7 @@ class Interpreter {
       if (!is_resuming()) {
         evaluator_.assign(loop.expressions[1], evaluator_.next_of(*items, loop.position));
       }
-      if (execute(loop.blocks[0]) == Flow::leave_loop) break;
-      starts_round_ = true;
+      if (execute_round(loop) == Flow::leave_loop) break;
     }
     starts_round_ = false;
     items.reset();
@@ -198,7 +202,8 @@ class Interpreter {
   Place way_in_;
   /// The next statement starts a loop's second or later round.
   bool starts_round_ = false;
-  int unsealed_rounds_ = 0;
+  /// The round before it has added more than recipes.
+  bool round_did_work_ = false;
 };
 
 /// A read of the variable `name` after the job's end, or None if the name is empty.
