@@ -35,6 +35,7 @@ tegula_library()
 target_compile_definitions(tegula_session PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
 
 include(cmake/devices.cmake)
+include(cmake/python.cmake)
 add_subdirectory(launcher)
 include(cmake/install.cmake)
 if(PROJECT_IS_TOP_LEVEL)

@@ -16,13 +16,13 @@ MPI_HEADER = re.compile(r"(.*/)?mpi(\.h|\.hpp|-ext\.h)|boost/mpi/.*")
 
 
 class Layers:
-    """The layers' folders, lowest first, with the command on top."""
+    """The layers' folders, lowest first, with the Python package and the command on top."""
 
     def __init__(self, root: Path) -> None:
         listing = (root / "CMakeLists.txt").read_text()
         names = re.findall(r"^tegula_layer\(\w+ ([\w/]+)", listing, re.MULTILINE)
         self.root = root
-        self.folders = [root / name for name in [*names, "launcher"]]
+        self.folders = [root / name for name in [*names, "runtime/python", "launcher"]]
 
     def is_installed(self, file: Path) -> bool:
         return file.is_relative_to(self.root / INSTALLED)

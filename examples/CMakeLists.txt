@@ -4,3 +4,4 @@ foreach(name sparse_network user_op memory_control local_blocks char_transformer
 endforeach()
 target_link_libraries(example_local_blocks PRIVATE MPI::MPI_C)
 target_compile_definitions(example_local_blocks PRIVATE OMPI_SKIP_MPICXX)
+add_subdirectory(plugin)

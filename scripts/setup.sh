@@ -35,7 +35,7 @@ packages_of() {
       cluster) echo chromium iproute2 procps slurm-client slurmctld slurmd ;;
       shells) echo fish man-db zsh ;;
       install) echo debootstrap dpkg-dev file git ;;
-      python) echo python3-venv ;;
+      python) echo python3-dev python3-venv ;;
       bench) echo libopenblas-serial-dev libscalapack-openmpi-dev libstarpu-dev time ;;
       lint) echo clang-format clang-tidy git shellcheck ;;
       fuzz) echo clang libclang-rt-dev ;;
