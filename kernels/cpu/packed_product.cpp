@@ -29,7 +29,6 @@ constexpr Index block_rows = 6;
 constexpr Index block_columns = 2 * lanes;
 constexpr Index most_band_terms = 384;
 constexpr Index most_band_rows = 144;
-constexpr Index unrolled_terms = 4;
 
 /// The blocks of one band that lie above each other.
 struct Strip {
@@ -42,7 +41,7 @@ struct Strip {
   Index rows;
   Index terms;
   bool adds;
-  /// What the next strip will read, and how many elements to ask for every `unrolled_terms`.
+  /// What the next strip will read, and how many elements to ask for with each term.
   const float* ahead;
   Index pace;
 };
@@ -65,27 +64,20 @@ HWY_INLINE void multiply_block(Strip& strip) {
   const float* a = strip.a;
   const float* b = strip.b[0];
   const Index second = block_columns > packed_columns ? strip.b[1] - b : lanes;
-  const auto add_term = [&](Index term) HWY_ATTR {
-    const auto left = hn::LoadU(tag, b + term * packed_columns);
-    const auto right = hn::LoadU(tag, b + term * packed_columns + second);
+  const float* ahead = strip.ahead;
+  const Index pace = strip.pace;
+  HWY_UNROLL(4)
+  for (const float* end = a + strip.terms; a != end; ++a, b += packed_columns, ahead += pace) {
+    __builtin_prefetch(ahead, 0, 2);
+    const auto left = hn::LoadU(tag, b);
+    const auto right = hn::LoadU(tag, b + second);
     HWY_UNROLL(6)
     for (Index i = 0; i < Rows; ++i) {
-      const auto factor = hn::Set(tag, a[i * a_stride + term]);
+      const auto factor = hn::Set(tag, a[i * a_stride]);
       sums[i][0] = hn::MulAdd(factor, left, sums[i][0]);
       sums[i][1] = hn::MulAdd(factor, right, sums[i][1]);
     }
-  };
-  const float* ahead = strip.ahead;
-  const Index pace = strip.pace;
-  for (Index left = strip.terms / unrolled_terms; left > 0; --left) {
-    __builtin_prefetch(ahead, 0, 2);
-    ahead += pace;
-    HWY_UNROLL(4)
-    for (Index term = 0; term < unrolled_terms; ++term) add_term(term);
-    a += unrolled_terms;
-    b += unrolled_terms * packed_columns;
   }
-  for (Index term = 0; term < strip.terms % unrolled_terms; ++term) add_term(term);
   HWY_UNROLL(6)
   for (Index i = 0; i < Rows; ++i) {
     hn::StoreU(sums[i][0], tag, c + i * c_stride);
@@ -114,7 +106,7 @@ class Multiplier {
         c_(call.output<float>() + how.columns.first) {}
 
   void run() const {
-    const Index terms = even_part(how_.terms.count, most_band_terms, unrolled_terms);
+    const Index terms = even_part(how_.terms.count, most_band_terms, 1);
     const Index rows = even_part(how_.rows, most_band_rows, block_rows);
     for (Index row = 0; row < how_.rows; row += rows) {
       for (Index term = 0; term < how_.terms.count; term += terms) {
@@ -147,7 +139,7 @@ class Multiplier {
                 .terms = terms,
                 .adds = how_.terms.first + term > 0,
                 .ahead = nullptr,
-                .pace = ceil_div(unrolled_terms * step, ceil_div(rows, block_rows))};
+                .pace = ceil_div(step, ceil_div(rows, block_rows))};
     for (Index column = 0; column < how_.columns.count; column += block_columns) {
       strip.c = c_ + row * how_.columns.of + column;
       if (column + block_columns > whole) {
