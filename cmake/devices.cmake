@@ -34,7 +34,7 @@ if(TEGULA_OPENCL)
 endif()
 
 if(TEGULA_CUDA)
-  find_package(CUDAToolkit 12 QUIET)
+  find_package(CUDAToolkit 12.3 QUIET)
   find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   if(TARGET CUDA::cublasLt AND TARGET CUDA::cusolver AND TARGET CUDA::nvrtc AND CUDNN_INCLUDE_DIR)
     # It takes only the headers, and loads each library when it first needs it.

@@ -53,16 +53,16 @@ DenseConvolution::DenseConvolution(Device& device, DType dtype, ConvolutionRole 
   TEGULA_CUDA_CALL(cudnn, cudnnSetConvolutionMathType, window_.get(),
                    gpu.allows_tf32() ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH);
   if (result == ConvolutionRole::output) {
-    TEGULA_CUDA_CALL(cudnn, cudnnGetConvolutionForwardWorkspaceSize, gpu.dnn(), input_.get(),
-                     weight_.get(), window_.get(), output_.get(), output_algorithm,
+    TEGULA_CUDA_CALL(cudnn, cudnnGetConvolutionForwardWorkspaceSize, gpu.dnn_for_sizes(),
+                     input_.get(), weight_.get(), window_.get(), output_.get(), output_algorithm,
                      &workspace_bytes_);
   } else if (result == ConvolutionRole::input) {
-    TEGULA_CUDA_CALL(cudnn, cudnnGetConvolutionBackwardDataWorkspaceSize, gpu.dnn(), weight_.get(),
-                     output_.get(), window_.get(), input_.get(), input_algorithm,
+    TEGULA_CUDA_CALL(cudnn, cudnnGetConvolutionBackwardDataWorkspaceSize, gpu.dnn_for_sizes(),
+                     weight_.get(), output_.get(), window_.get(), input_.get(), input_algorithm,
                      &workspace_bytes_);
   } else {
-    TEGULA_CUDA_CALL(cudnn, cudnnGetConvolutionBackwardFilterWorkspaceSize, gpu.dnn(), input_.get(),
-                     output_.get(), window_.get(), weight_.get(), weight_algorithm,
+    TEGULA_CUDA_CALL(cudnn, cudnnGetConvolutionBackwardFilterWorkspaceSize, gpu.dnn_for_sizes(),
+                     input_.get(), output_.get(), window_.get(), weight_.get(), weight_algorithm,
                      &workspace_bytes_);
   }
 }

@@ -42,16 +42,17 @@ Factoring::Factoring(Device& device, Method method, DType dtype, Index rows, Ind
   Gpu& gpu = Gpu::of(device);
   const cudaDataType_t type = cuda_type(dtype);
   if (method == Method::cholesky) {
-    TEGULA_CUDA_CALL(cusolver, cusolverDnXpotrf_bufferSize, gpu.solver(), gpu.solver_options(),
-                     CUBLAS_FILL_MODE_LOWER, rows, type, nullptr, rows, type, &device_bytes_,
-                     &host_bytes_);
+    TEGULA_CUDA_CALL(cusolver, cusolverDnXpotrf_bufferSize, gpu.solver_for_sizes(),
+                     gpu.solver_options(), CUBLAS_FILL_MODE_LOWER, rows, type, nullptr, rows, type,
+                     &device_bytes_, &host_bytes_);
   } else if (method == Method::lu) {
-    TEGULA_CUDA_CALL(cusolver, cusolverDnXgetrf_bufferSize, gpu.solver(), gpu.solver_options(),
-                     rows, columns, type, nullptr, rows, type, &device_bytes_, &host_bytes_);
-  } else {
-    TEGULA_CUDA_CALL(cusolver, cusolverDnXgeqrf_bufferSize, gpu.solver(), gpu.solver_options(),
-                     rows, columns, type, nullptr, rows, type, nullptr, type, &device_bytes_,
+    TEGULA_CUDA_CALL(cusolver, cusolverDnXgetrf_bufferSize, gpu.solver_for_sizes(),
+                     gpu.solver_options(), rows, columns, type, nullptr, rows, type, &device_bytes_,
                      &host_bytes_);
+  } else {
+    TEGULA_CUDA_CALL(cusolver, cusolverDnXgeqrf_bufferSize, gpu.solver_for_sizes(),
+                     gpu.solver_options(), rows, columns, type, nullptr, rows, type, nullptr, type,
+                     &device_bytes_, &host_bytes_);
   }
   workspace_ = scratch.add(static_cast<Index>(device_bytes_));
 }

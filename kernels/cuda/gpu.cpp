@@ -4,9 +4,30 @@
 #include <cstdlib>
 
 #include "base/fail.hpp"
+#include "base/sizes.hpp"
+#include "kernels/cuda/thin_products.hpp"
+#include "kernels/product.hpp"
 
 namespace tegula::cuda {
 namespace {
+
+constexpr std::size_t workspace_count = 1 + Lanes::count;
+/// On the tiles of a smaller task, the events between streams would cost more than a lane gains.
+constexpr Index least_bytes_for_lane = 128 * mebibyte;
+
+Index bytes_of(std::span<const TileBytes> tiles) {
+  Index bytes = 0;
+  for (const TileBytes& tile : tiles) bytes += tile.size;
+  return bytes;
+}
+
+/// Products of 16 bits keep to one lane. Their groups share what they read only while they run in
+/// step, which they do not if they start one by one, as another product ends.
+std::optional<std::size_t> lane_for(const DeviceCall& call) {
+  if (call.kernel != kernel_for<Gemm>() || size_of(unpack<Gemm>(call.arguments).dtype) != 2)
+    return {};
+  return 0;
+}
 
 CUdevice device_at(int position) {
   blame(position);
@@ -75,8 +96,9 @@ Gpu::Gpu(int position, const DeviceSettings& settings)
       tf32_(settings.tf32),
       device_(device_at(position)),
       context_(enter_primary_context(device_)),
-      workspace_(allocate(workspace_bytes), [this](std::byte* address) { free(address); }) {
-  if (!workspace_) fail_in("opening the device", "out of memory");
+      workspaces_(allocate(workspace_count * workspace_bytes),
+                  [this](std::byte* address) { free(address); }) {
+  if (!workspaces_) fail_in("opening the device", "out of memory");
   std::size_t available = 0;
   std::size_t total = 0;
   TEGULA_CUDA_CALL(driver, cuMemGetInfo, &available, &total);
@@ -104,6 +126,30 @@ void Gpu::enter() const {
 Stream& Gpu::enter(Queue queue) {
   enter();
   return streams_[static_cast<std::size_t>(queue)];
+}
+
+CUstream Gpu::stream() {
+  enter();
+  return lanes_.stream_for_work();
+}
+
+std::byte* Gpu::claim_workspace(std::size_t which) {
+  std::byte* workspace = workspaces_.get() + which * workspace_bytes;
+  if (branches_) branches_->claim({workspace, workspace_bytes});
+  return workspace;
+}
+
+// A graph is replayed while the lanes are idle, so its branches may use their workspaces.
+std::byte* Gpu::claim_any_workspace() {
+  if (branches_) return claim_workspace(captured_claims_++ % workspace_count);
+  const std::optional<std::size_t> lane = lanes_.current();
+  return claim_workspace(lane ? 1 + *lane : 0);
+}
+
+void Gpu::turn_to_libraries() {
+  lanes_.leave();
+  claim_workspace(0);
+  stream();
 }
 
 std::string Gpu::name() const { return model_of(device_); }
@@ -139,7 +185,7 @@ void Gpu::free_pinned(std::byte* address) {
 
 void Gpu::copy(Queue queue, std::byte* to, const std::byte* from, Index bytes) {
   if (bytes == 0) return;
-  CUstream handle = enter(queue).handle();
+  CUstream handle = queue == Queue::compute ? stream() : enter(queue).handle();
   const auto size = static_cast<std::size_t>(bytes);
   if (queue == Queue::upload) {
     TEGULA_CUDA_CALL(driver, cuMemcpyHtoDAsync, address_of(to), from, size, handle);
@@ -168,7 +214,11 @@ CompiledKernel Gpu::compile(const KernelSource& source) {
   return compiled_[std::move(key)] = static_cast<CompiledKernel>(functions_.size() - 1);
 }
 
-void Gpu::launch(const KernelLaunch& launch) {
+Index Gpu::most_shared_bytes() const {
+  return attribute_of(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+}
+
+void Gpu::launch_sharing(const KernelLaunch& launch, Index shared_bytes) {
   const auto [x, y, z] = launch.groups;
   if (x == 0 || y == 0 || z == 0) return;
   parameters_.clear();
@@ -181,22 +231,53 @@ void Gpu::launch(const KernelLaunch& launch) {
     return static_cast<unsigned>(std::min<Index>(count, std::numeric_limits<unsigned>::max()));
   };
   CUstream handle = stream();
-  TEGULA_CUDA_CALL(driver, cuLaunchKernel,
-                   functions_.at(static_cast<std::size_t>(launch.kernel)).entry, narrow(x),
-                   narrow(y), narrow(z), narrow(launch.group_size), 1, 1, 0, handle,
+  Function& function = functions_.at(static_cast<std::size_t>(launch.kernel));
+  if (shared_bytes > function.allowed_shared_bytes) {
+    TEGULA_CUDA_CALL(driver, cuFuncSetAttribute, function.entry,
+                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                     static_cast<int>(shared_bytes));
+    function.allowed_shared_bytes = shared_bytes;
+  }
+  TEGULA_CUDA_CALL(driver, cuLaunchKernel, function.entry, narrow(x), narrow(y), narrow(z),
+                   narrow(launch.group_size), 1, 1, narrow(shared_bytes), handle,
                    parameters_.data(), nullptr);
 }
 
 void Gpu::multiply(const DeviceProduct& product) {
+  if (is_thin(product)) return multiply_thin(*this, product);
   CUstream handle = stream();
-  if (!products_) products_.emplace(handle, workspace_.get(), tf32_);
-  products_->multiply(product);
+  if (!products_) products_.emplace(tf32_);
+  products_->multiply(product, handle, [this] { return claim_any_workspace(); });
+}
+
+void Gpu::enqueue(const DeviceKernel& kernel, const DeviceCall& call, Index scratch_bytes) {
+  enter();
+  if (branches_) {
+    branches_->begin_task({call, {call.scratch, scratch_bytes}});
+    kernel.enqueue(call);
+    branches_->end_task();
+    return;
+  }
+  // Tasks share their scratch, so those that have some would only wait for each other.
+  if (scratch_bytes == 0 &&
+      bytes_of(call.inputs) + bytes_of(call.outputs) >= least_bytes_for_lane) {
+    lanes_.enter({call, {}}, lane_for(call));
+  }
+  try {
+    kernel.enqueue(call);
+  } catch (...) {
+    lanes_.leave();
+    throw;
+  }
+  lanes_.leave();
 }
 
 DeviceEvent Gpu::record(Queue queue) { return {queue, enter(queue).record()}; }
 
 void Gpu::order_after(Queue queue, DeviceEvent event) {
-  enter(queue).order_after(streams_[static_cast<std::size_t>(event.queue)], event.number);
+  const Stream& other = enter(event.queue);
+  if (queue == Queue::compute) return lanes_.order_after(other, event.number);
+  enter(queue).order_after(other, event.number);
 }
 
 bool Gpu::has_passed(DeviceEvent event) { return enter(event.queue).has_passed(event.number); }
@@ -216,10 +297,11 @@ std::string Gpu::last_error() {
 }
 
 cublasHandle_t Gpu::blas() {
+  turn_to_libraries();
   if (blas_) return blas_.get();
   auto made = TEGULA_CUDA_OWNED(cublas, cublasCreate, cublasDestroy);
-  TEGULA_CUDA_CALL(cublas, cublasSetStream, made.get(), stream());
-  TEGULA_CUDA_CALL(cublas, cublasSetWorkspace, made.get(), workspace_.get(), workspace_bytes);
+  TEGULA_CUDA_CALL(cublas, cublasSetStream, made.get(), streams_.front().handle());
+  TEGULA_CUDA_CALL(cublas, cublasSetWorkspace, made.get(), workspaces_.get(), workspace_bytes);
   TEGULA_CUDA_CALL(cublas, cublasSetAtomicsMode, made.get(), CUBLAS_ATOMICS_NOT_ALLOWED);
   TEGULA_CUDA_CALL(cublas, cublasSetMathMode, made.get(),
                    tf32_ ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH);
@@ -228,9 +310,14 @@ cublasHandle_t Gpu::blas() {
 }
 
 cusolverDnHandle_t Gpu::solver() {
+  turn_to_libraries();
+  return solver_for_sizes();
+}
+
+cusolverDnHandle_t Gpu::solver_for_sizes() {
   if (solver_) return solver_.get();
   auto made = TEGULA_CUDA_OWNED(cusolver, cusolverDnCreate, cusolverDnDestroy);
-  TEGULA_CUDA_CALL(cusolver, cusolverDnSetStream, made.get(), stream());
+  TEGULA_CUDA_CALL(cusolver, cusolverDnSetStream, made.get(), streams_.front().handle());
   TEGULA_CUDA_CALL(cusolver, cusolverDnSetDeterministicMode, made.get(),
                    CUSOLVER_DETERMINISTIC_RESULTS);
   solver_ = std::move(made);
@@ -245,9 +332,14 @@ cusolverDnParams_t Gpu::solver_options() {
 }
 
 cudnnHandle_t Gpu::dnn() {
+  turn_to_libraries();
+  return dnn_for_sizes();
+}
+
+cudnnHandle_t Gpu::dnn_for_sizes() {
   if (dnn_) return dnn_.get();
   auto made = TEGULA_CUDA_OWNED(cudnn, cudnnCreate, cudnnDestroy);
-  TEGULA_CUDA_CALL(cudnn, cudnnSetStream, made.get(), stream());
+  TEGULA_CUDA_CALL(cudnn, cudnnSetStream, made.get(), streams_.front().handle());
   dnn_ = std::move(made);
   return dnn_.get();
 }

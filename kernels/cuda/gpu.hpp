@@ -7,17 +7,20 @@
 #include <optional>
 #include <unordered_map>
 
+#include "kernels/cuda/branches.hpp"
 #include "kernels/cuda/compiler.hpp"
+#include "kernels/cuda/lanes.hpp"
 #include "kernels/cuda/products.hpp"
 #include "kernels/cuda/stream.hpp"
 #include "kernels/device_backend.hpp"
+#include "kernels/overlap.hpp"
 
 namespace tegula::cuda {
 
 inline CUdeviceptr address_of(const std::byte* data) { return reinterpret_cast<CUdeviceptr>(data); }
 
 /// An NVIDIA GPU, through the driver's interface.
-class Gpu final : public Device {
+class Gpu final : public OverlappingDevice {
  public:
   Gpu(int position, const DeviceSettings& settings);
   ~Gpu() override;
@@ -36,8 +39,9 @@ class Gpu final : public Device {
 
   void copy(Queue queue, std::byte* to, const std::byte* from, Index bytes) override;
   CompiledKernel compile(const KernelSource& source) override;
-  void launch(const KernelLaunch& launch) override;
+  void launch(const KernelLaunch& launch) override { launch_sharing(launch, 0); }
   void multiply(const DeviceProduct& product) override;
+  void enqueue(const DeviceKernel& kernel, const DeviceCall& call, Index scratch_bytes) override;
 
   DeviceEvent record(Queue queue) override;
   void order_after(Queue queue, DeviceEvent event) override;
@@ -53,12 +57,18 @@ class Gpu final : public Device {
   void forget(CapturedWork work) noexcept override;
 
   bool allows_tf32() const { return tf32_; }
-  /// The compute queue, in which the following all work. Each is made when it is first needed.
-  CUstream stream() { return enter(Queue::compute).handle(); }
+  /// The most that `launch_sharing` can give.
+  Index most_shared_bytes() const;
+  /// Gives each group so many bytes for the kernel's `extern SHARED` array.
+  void launch_sharing(const KernelLaunch& launch, Index shared_bytes);
+  /// These work in the compute queue. Each is made when it is first needed.
   cublasHandle_t blas();
   cusolverDnHandle_t solver();
   cusolverDnParams_t solver_options();
   cudnnHandle_t dnn();
+  /// The same handles for questions, which leave the compute queue alone.
+  cusolverDnHandle_t solver_for_sizes();
+  cudnnHandle_t dnn_for_sizes();
   /// For cuSOLVER. It stays valid as long as queued work may use it.
   std::byte* host_workspace(std::size_t bytes);
 
@@ -66,11 +76,19 @@ class Gpu final : public Device {
   struct Function {
     Owned<CUmodule> module;
     CUfunction entry = nullptr;
+    Index allowed_shared_bytes = 0;
   };
 
   /// Any thread may call, and it may have used another GPU since.
   void enter() const;
   Stream& enter(Queue queue);
+  /// Where the compute queue's next work goes.
+  CUstream stream();
+  /// For the task at hand. The first is the main stream's, and the others are the lanes'.
+  std::byte* claim_workspace(std::size_t which);
+  std::byte* claim_any_workspace();
+  /// The handles of cuBLAS, cuSOLVER and cuDNN keep to the main stream, and to its workspace.
+  void turn_to_libraries();
 
   int position_;
   bool tf32_;
@@ -78,7 +96,11 @@ class Gpu final : public Device {
   /// Before all that lives in it.
   Owned<CUcontext> context_;
   std::array<Stream, 3> streams_;
-  std::shared_ptr<std::byte> workspace_;
+  Lanes lanes_{streams_.front()};
+  /// While work is captured.
+  std::optional<Branches> branches_;
+  std::shared_ptr<std::byte> workspaces_;
+  std::size_t captured_claims_ = 0;
   Index memory_ = 0;
 
   std::optional<Compiler> compiler_;

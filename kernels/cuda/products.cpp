@@ -41,13 +41,11 @@ cudaDataType_t cuda_type(DType dtype) {
   return dtype == DType::float32 ? CUDA_R_32F : CUDA_R_64F;
 }
 
-Products::Products(CUstream stream, std::byte* workspace, bool tf32)
-    : stream_(stream),
-      workspace_(workspace),
-      tf32_(tf32),
-      handle_(TEGULA_CUDA_OWNED(cublas_lt, cublasLtCreate, cublasLtDestroy)) {}
+Products::Products(bool tf32)
+    : tf32_(tf32), handle_(TEGULA_CUDA_OWNED(cublas_lt, cublasLtCreate, cublasLtDestroy)) {}
 
-void Products::multiply(const DeviceProduct& product) {
+void Products::multiply(const DeviceProduct& product, CUstream stream,
+                        const std::function<std::byte*()>& workspace) {
   const auto& [dtype, widens, m, n, k, stack, alpha, beta, a, b, c, unused_scratch] = product;
   if (m == 0 || n == 0 || stack == 0 || (k == 0 && beta == 1)) return;
   const std::array<Index, 18> key{static_cast<Index>(dtype),
@@ -79,7 +77,8 @@ void Products::multiply(const DeviceProduct& product) {
                    Factor(dtype, alpha).address(), b.data, plan.layouts[0].get(), a.data,
                    plan.layouts[1].get(), Factor(dtype, beta).address(), c.data,
                    plan.layouts[2].get(), c.data, plan.layouts[2].get(), &plan.algorithm,
-                   workspace_, workspace_bytes, stream_);
+                   plan.needs_workspace ? workspace() : nullptr,
+                   plan.needs_workspace ? workspace_bytes : 0, stream);
 }
 
 Products::Plan Products::make_plan(const DeviceProduct& product) const {
@@ -110,8 +109,11 @@ Products::Plan Products::make_plan(const DeviceProduct& product) const {
   };
   wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
   // The parts of a split sum are then added in a fixed order, and are not rounded to 16 bits.
+  // Left to itself, cuBLAS would split even sums that are too short to gain by it.
+  constexpr Index longest_unsplit = 64;
   wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
-       std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+       std::uint32_t{k > longest_unsplit ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
+                                         : CUBLASLT_REDUCTION_SCHEME_NONE});
   wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(b));
   wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(a));
   wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(c));
@@ -126,6 +128,7 @@ Products::Plan Products::make_plan(const DeviceProduct& product) const {
             "cuBLAS has no algorithm for it");
   }
   plan.algorithm = best.algo;
+  plan.needs_workspace = best.workspaceSize > 0;
   return plan;
 }
 

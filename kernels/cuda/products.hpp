@@ -31,9 +31,11 @@ class Factor {
 /// Products by cuBLASLt. The algorithm follows from the shapes, never from a timing.
 class Products {
  public:
-  Products(CUstream stream, std::byte* workspace, bool tf32);
+  explicit Products(bool tf32);
 
-  void multiply(const DeviceProduct& product);
+  /// Calls `workspace` only if the algorithm needs one.
+  void multiply(const DeviceProduct& product, CUstream stream,
+                const std::function<std::byte*()>& workspace);
 
  private:
   struct Plan {
@@ -41,12 +43,11 @@ class Products {
     /// Of B, A and C: cuBLAS is column-major, so it computes Cᵀ = Bᵀ·Aᵀ.
     std::array<Owned<cublasLtMatrixLayout_t>, 3> layouts;
     cublasLtMatmulAlgo_t algorithm{};
+    bool needs_workspace = false;
   };
 
   Plan make_plan(const DeviceProduct& product) const;
 
-  CUstream stream_;
-  std::byte* workspace_;
   bool tf32_;
   Owned<cublasLtHandle_t> handle_;
   std::map<std::array<Index, 18>, Plan> plans_;

@@ -49,6 +49,7 @@ void Gpu::copy_each(std::span<const DeviceCopy> copies) {
 std::optional<CapturedWork> Gpu::capture(const std::function<void()>& enqueue) {
   CUstream handle = stream();
   TEGULA_CUDA_CALL(driver, cuStreamBeginCapture, handle, CU_STREAM_CAPTURE_MODE_RELAXED);
+  branches_.emplace(handle);
   bool is_whole = true;
   try {
     enqueue();
@@ -56,6 +57,7 @@ std::optional<CapturedWork> Gpu::capture(const std::function<void()>& enqueue) {
     // A library may refuse to be captured. A true fault shows again when the work is run as it is.
     is_whole = false;
   }
+  branches_.reset();
   CUgraph made = nullptr;
   if (TEGULA_CUDA_FUNCTION(driver, cuStreamEndCapture)(handle, &made) != CUDA_SUCCESS) {
     return std::nullopt;

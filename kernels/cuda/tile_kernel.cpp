@@ -2,7 +2,7 @@
 
 namespace tegula::cuda {
 
-OwnKernel::OwnKernel(const char* name, const char* text) : name_(name), text_(text) {
+OwnKernel::OwnKernel(const char* name, std::string text) : name_(name), text_(std::move(text)) {
   all().push_back(this);
 }
 

@@ -14,7 +14,7 @@ class OwnKernel {
  public:
   static constexpr Index group_size = 256;
 
-  OwnKernel(const char* name, const char* text);
+  OwnKernel(const char* name, std::string text);
 
   KernelSource source(DType dtype) const;
   void launch(Device& device, DType dtype, Index groups, std::initializer_list<std::byte*> buffers,
@@ -24,7 +24,7 @@ class OwnKernel {
 
  private:
   const char* name_;
-  const char* text_;
+  std::string text_;
 };
 
 /// Places the parts of a kernel's scratch.

@@ -42,12 +42,11 @@ SeriesLimits limits_on(const DeviceStore& store, const Sizes& sizes) {
     Device& device = store.device();
     const DeviceKernel* kernel = device_kernel(device, order.head.kernel, order.arguments);
     if (kernel == nullptr) return {};
-    // Members share their scratch, so it only has to be small on its own.
-    if (kernel->scratch != nullptr &&
-        kernel->scratch(device, order.arguments) > store.budget() / 4) {
-      return {};
-    }
-    Index bytes = 0;
+    // Members share a large scratch, so it only has to fit on its own.
+    const Index scratch = kernel->scratch == nullptr ? 0 : kernel->scratch(device, order.arguments);
+    if (scratch > store.budget() / 4) return {};
+    Index bytes =
+        scratch > 0 && scratch <= DeviceSeries::most_unshared_bytes ? device_size(scratch) : 0;
     for (const Index size : sizes.of(order)) bytes += device_size(size);
     return bytes;
   };

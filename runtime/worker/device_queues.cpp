@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "kernels/overlap.hpp"
 #include "worker/buffer_pool.hpp"
 #include "worker/device_series.hpp"
 
@@ -89,12 +90,14 @@ void DeviceQueues::enqueue(Running& running) {
     work.series->enqueue(job.buffers, scratch, running.device_status);
     return;
   }
-  work.kernel->enqueue(
+  enqueue_task(
+      *work.kernel,
       {{job.buffers.first(job.uses.size()), job.buffers.subspan(job.uses.size()), job.arguments},
        device_,
        scratch,
        running.device_status,
-       job.order.kernel});
+       job.order.kernel},
+      work.scratch);
 }
 
 void DeviceQueues::launch(Job& job) {

@@ -1,9 +1,12 @@
 #include "worker/device_series.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "base/sizes.hpp"
+#include "kernels/host_copy.hpp"
+#include "kernels/overlap.hpp"
 #include "worker/device_pool.hpp"
 
 namespace tegula {
@@ -22,24 +25,83 @@ DeviceSeries::DeviceSeries(Device& device, Words series, std::vector<Index> size
       input_count_(input_count),
       may_capture_(device.can_capture()) {
   const auto whole = unpack<TaskSeries>(series_);
-  Index most_scratch = 0;
   for (WordSpan rest = whole.members; !rest.empty();) {
     const auto task = take<SeriesMember>(rest);
     const DeviceKernel* kernel = device_kernel(device, task.kernel, task.arguments);
-    members_.push_back({task, kernel, status_size_});
+    members_.push_back({task, kernel, status_size_,
+                        kernel->scratch == nullptr ? 0 : kernel->scratch(device, task.arguments)});
     if (kernel->explain != nullptr) status_size_ += status_words;
-    if (kernel->scratch != nullptr) {
-      most_scratch = std::max(most_scratch, kernel->scratch(device, task.arguments));
-    }
   }
-  arena_start_ = device_size(most_scratch);
-  scratch_bytes_ = arena_start_ + device_size(whole.arena_bytes);
+  place_scratch();
+  place_tiles(whole.arena_bytes, sizes);
   sizes.push_back(static_cast<Index>(status_size_ * sizeof(Word)));
   for (const Index bytes : sizes) {
     Port& port = ports_.emplace_back(Port{bytes});
     if (!may_capture_ || bytes > most_copied_bytes) continue;
-    port.fixed_place = std::exchange(scratch_bytes_, scratch_bytes_ + device_size(bytes));
+    port.fixed_place = take_place(bytes);
   }
+}
+
+Index DeviceSeries::take_place(Index bytes) {
+  return std::exchange(scratch_bytes_, scratch_bytes_ + device_size(bytes));
+}
+
+void DeviceSeries::place_scratch() {
+  Index most_shared = 0;
+  for (const Member& member : members_) {
+    if (!gets_own_place(member.scratch_bytes))
+      most_shared = std::max(most_shared, member.scratch_bytes);
+  }
+  take_place(most_shared);
+  for (Member& member : members_) {
+    if (member.scratch_bytes > 0 && gets_own_place(member.scratch_bytes)) {
+      member.scratch_place = take_place(member.scratch_bytes);
+    }
+  }
+}
+
+void DeviceSeries::place_tiles(Index arena_bytes, std::span<const Index> port_sizes) {
+  const Index arena = take_place(arena_bytes);
+  for (const Index bytes : port_sizes) places_.push_back({std::ssize(places_), bytes, true});
+  std::unordered_map<Index, std::size_t> newest_at;
+  for (Member& member : members_) {
+    const SeriesMember& task = member.task;
+    for (std::size_t i = 0; i < task.tiles.size(); i += 2) {
+      const Index at = task.tiles[i];
+      const Index bytes = task.tiles[i + 1];
+      std::size_t place = bytes < 0 ? static_cast<std::size_t>(at) : newest_at[at];
+      if (member.tiles.size() >= task.input_count) {
+        if (bytes >= 0) {
+          place = places_.size();
+          places_.push_back({arena + at, bytes, false, true});
+        }
+        if (task.kernel == kernel_for<Duplicate>()) place = unite(member.tiles.front(), place);
+        if (bytes >= 0) newest_at[at] = place;
+      }
+      member.tiles.push_back(place);
+    }
+  }
+  for (Place& place : places_) {
+    if (place.is_in_arena && gets_own_place(place.bytes))
+      place = {take_place(place.bytes), place.bytes};
+  }
+  std::erase_if(members_, [](const Member& member) {
+    return member.task.kernel == kernel_for<Duplicate>() &&
+           member.tiles.front() == member.tiles.back();
+  });
+}
+
+std::size_t DeviceSeries::unite(std::size_t original, std::size_t duplicate) {
+  Place& own = places_[original];
+  if (places_[duplicate].is_port) {
+    if (own.is_port) return duplicate;
+    own = places_[duplicate];
+  } else {
+    places_.pop_back();
+    // The arena has given its place to another tile by the time that the duplicate is read.
+    if (own.is_in_arena) own = {take_place(own.bytes), own.bytes};
+  }
+  return original;
 }
 
 void DeviceSeries::enqueue_members(const Addresses& addresses) const {
@@ -49,21 +111,22 @@ void DeviceSeries::enqueue_members(const Addresses& addresses) const {
   for (const Member& member : members_) {
     const SeriesMember& task = member.task;
     tiles.clear();
-    for (std::size_t i = 0; i < task.tiles.size(); i += 2) {
-      const auto place = static_cast<std::size_t>(task.tiles[i]);
-      tiles.push_back(task.tiles[i + 1] >= 0
-                          ? TileBytes{scratch + arena_start_ + place, task.tiles[i + 1]}
-                          : TileBytes{addresses[place], ports_[place].bytes});
+    for (const std::size_t tile : member.tiles) {
+      const Place& place = places_[tile];
+      tiles.push_back(
+          {place.is_port ? addresses[static_cast<std::size_t>(place.at)] : scratch + place.at,
+           place.bytes});
     }
     const std::span<const TileBytes> all(tiles);
     const bool has_status = member.kernel->explain != nullptr;
     as_member(task, [&] {
-      member.kernel->enqueue(
-          {{all.first(task.input_count), all.subspan(task.input_count), task.arguments},
-           device_,
-           scratch,
-           has_status ? status + member.first_status * sizeof(Word) : nullptr,
-           task.kernel});
+      enqueue_task(*member.kernel,
+                   {{all.first(task.input_count), all.subspan(task.input_count), task.arguments},
+                    device_,
+                    scratch + member.scratch_place,
+                    has_status ? status + member.first_status * sizeof(Word) : nullptr,
+                    task.kernel},
+                   member.scratch_bytes);
     });
   }
 }

@@ -25,13 +25,13 @@ class Libraries(CommandTest):
             self.assertLessEqual(set(stats["cpu_fallbacks"]), BAND_PROBLEM)
         return [np.load(self.folder / f"out{i}.npy") for i in range(len(expressions))]
 
-    def expect(self, operands, expected, dtype, *flags):
+    def expect(self, operands, expected, dtype, *flags, limit=None):
         typed = {name: value.astype(dtype) for name, value in operands.items()}
         found = self.evaluate(typed, list(expected), *flags)
         for (text, wanted), value in zip(expected.items(), found, strict=True):
             with self.subTest(text, dtype=dtype, flags=flags):
-                limit = TOLERANCES[dtype] * np.abs(wanted).max()
-                np.testing.assert_allclose(value, wanted, rtol=0, atol=limit, equal_nan=False)
+                error = (limit or TOLERANCES[dtype]) * np.abs(wanted).max()
+                np.testing.assert_allclose(value, wanted, rtol=0, atol=error, equal_nan=False)
 
     def test_factorisations_agree_with_numpy(self):
         for n, dtype, flags in [
@@ -74,6 +74,47 @@ class Libraries(CommandTest):
         expected = dict(zip(expressions, wanted, strict=True))
         self.expect(operands, expected, "float32")
         self.expect(operands, expected, "float64", "--tile", "5")
+
+    def test_attention_and_its_gradients_agree_with_the_cpu(self):
+        operands, expressions = {}, []
+        for i, (queries, keys, width, value_width) in enumerate(
+            [(64, 64, 32, 32), (5, 130, 7, 3), (200, 70, 64, 33), (129, 129, 8, 8), (300, 9, 4, 80)]
+        ):
+            lengths = {"q": (queries, width), "k": (keys, width), "v": (keys, value_width)}
+            for name, (length, columns) in lengths.items():
+                operands[f"{name}{i}"] = RANDOM.normal(size=(2, length, 3, columns))
+            # The first query sees no key.
+            operands[f"m{i}"] = RANDOM.normal(size=(2, 1, queries, keys))
+            operands[f"m{i}"][:, :, 0] = operands[f"m{i}"][:, :, 1:, 2:-1] = -np.inf
+            interleaved = ", ".join(f"permute_dims({name}{i}, [0, 2, 1, 3])" for name in lengths)
+            apart = ", ".join(f"{name}{i}[:, :, 0]" for name in lengths)
+            for arguments in [
+                f"{interleaved}, is_causal=True",
+                f"{interleaved}, attn_mask=stop_gradient(m{i})",
+                apart,
+            ]:
+                call = f"scaled_dot_product_attention({arguments})"
+                expressions += [call, *(f"grad(sum(sin({call})), {by}{i})" for by in lengths)]
+        wanted = self.evaluate(operands, expressions, device="cpu")
+        self.expect(operands, dict(zip(expressions, wanted, strict=True)), "float32", limit=2e-5)
+
+    def test_large_tasks_that_overlap_wait_for_their_inputs(self):
+        # Sums of whole numbers are exact, and each tile's tasks are large enough for a lane.
+        text = """
+a = keep(floor(uniform([8192, 8192], seed=1) * 3) - 1)
+b = keep(a @ a.T + a)
+c = keep(b * 2)
+c = keep(a @ (c + b)) + c
+v = floor(uniform([8192], seed=2) * 3) - 1
+bv = a @ (v @ a) + a @ v
+print(count_nonzero(c @ v != a @ (3 * bv) + 2 * bv), max(c) > 0)
+"""
+        for flags in ([], ["--device-memory", "1GiB"]):
+            self.assertEqual(self.job(text, "--device", "cuda", *flags).stdout, "0 True\n")
+
+    def test_a_stack_may_be_longer_than_a_grid_of_groups(self):
+        a = RANDOM.normal(size=(70000, 2, 3))
+        self.expect({"a": a}, {"a @ matrix_transpose(a)": a @ a.mT}, "float32")
 
     def test_products_round_no_more_than_their_type_or_the_request_says(self):
         a, b = RANDOM.integers(-128, 128, size=(2, 512, 512)).astype("float32") / 128
