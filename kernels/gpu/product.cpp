@@ -166,7 +166,7 @@ void enqueue_times_slabs(const TimesSlabs& how, const DeviceCall& call) {
 }
 
 Index into_slabs_scratch(Device& /*device*/, const IntoSlabs& how) {
-  return how.height * how.width * size_of(how.dtype);
+  return how.rows > most_added_rows ? 0 : how.height * how.width * size_of(how.dtype);
 }
 
 /// The product of a further pair of inputs is made apart, so that it has the bits of a task's.

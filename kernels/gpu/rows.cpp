@@ -62,7 +62,7 @@ EACH(j) {
 /// The gradient keeps four numbers for each row, and the sums of each column over parts of them.
 struct GradientRoom {
   GradientRoom(const Rows& rows, std::byte* start)
-      : parts(std::clamp<Index>(rows.count / 16, 1, 256)), scratch(start) {
+      : parts(std::clamp<Index>(rows.count / 16, 1, 1024)), scratch(start) {
     summaries = scratch.take(4 * rows.count * size_of(rows.dtype));
     sums = scratch.take(2 * parts * rows.width * size_of(rows.dtype));
   }

@@ -23,9 +23,9 @@ Index owners_for(Index rows, Index entries, Index most) {
 }
 
 /// A group owns rows, and its threads a line each. They share the search: each marks the owner's
-/// entries among 32, and then all follow the marks.
+/// entries among 32 and puts them on a list, which all then follow with several loads in flight.
 constexpr std::string_view add_to_rows = R"(
-SHARED u32 marks[THREADS];
+SHARED u16 counts[THREADS], list[THREADS * 32];
 const i64 line = GROUP_X * THREADS + LOCAL_ID;
 GLOBAL T* const sums = output + line / inner * rows * inner + line % inner;
 GLOBAL T* const terms = values + line / inner * along * inner + line % inner;
@@ -33,25 +33,39 @@ const i64 entries = along * entries_per_value;
 i64 held = -1, first = 0;
 T sum = 0;
 do {
-  u32 found = 0;
+  u32 marks = 0;
+  int found = 0, before = 0, listed = 0;
   for (int bit = 0; bit < 32; ++bit) {
     const i64 entry = first + LOCAL_ID * 32 + bit;
     const i64 row = entry < entries ? row_of(indices[entry]) : -1;
-    if (row >= 0 && (row & (GROUPS_Y - 1)) == GROUP_Y) found |= 1U << bit;
+    if (row >= 0 && (row & (GROUPS_Y - 1)) == GROUP_Y) marks |= 1U << bit, ++found;
   }
-  marks[LOCAL_ID] = found;
+  counts[LOCAL_ID] = (u16)found;
   BARRIER();
-  for (int word = 0; word < THREADS && line < outer * inner; ++word) {
-    for (u32 left = marks[word]; left != 0; left &= left - 1) {
-      // The exponent of the lowest bit that is set.
-      const int bit = (int)(bits_of_float((float)(left & (0 - left))) >> 23) - 127;
-      const i64 entry = first + word * 32 + bit, row = row_of(indices[entry]);
-      const T term = terms[entry / entries_per_value * inner];
-      if (row != held) {
+  for (int thread = 0; thread < THREADS; listed += counts[thread++]) {
+    if (thread == LOCAL_ID) before = listed;
+  }
+  for (int bit = 0; bit < 32; ++bit) {
+    if ((marks >> bit) & 1) list[before++] = (u16)(LOCAL_ID * 32 + bit);
+  }
+  BARRIER();
+  for (int at = 0; at < listed && line < outer * inner; at += AT_ONCE) {
+    i64 index[AT_ONCE];
+    T term[AT_ONCE];
+#pragma unroll
+    for (int n = 0; n < AT_ONCE; ++n) {
+      const i64 entry = first + list[at + n < listed ? at + n : at];
+      index[n] = indices[entry];
+      term[n] = terms[value_of(entry) * inner];
+    }
+#pragma unroll
+    for (int n = 0; n < AT_ONCE; ++n) {
+      const i64 row = row_of(index[n]);
+      if (at + n < listed && row != held) {
         if (held >= 0) sums[held * inner] = sum;
         sum = sums[(held = row) * inner];
       }
-      sum += term;
+      if (at + n < listed) sum += term[n];
     }
   }
   BARRIER();
@@ -90,6 +104,9 @@ void add_rows(const ScatterAdd& how, const DeviceCall& call, std::byte* values, 
                                   enough_groups / std::max<Index>(1, groups));
   start_adding("add_to_rows", how, call, values, indices)
       .number("entries_per_value", entries_per_value)
+      .define(call.device.kind() == DeviceKind::cuda ? "#define AT_ONCE 16" : "#define AT_ONCE 2")
+      .define(entries_per_value == 1 ? "#define value_of(entry) (entry)"
+                                     : "#define value_of(entry) ((entry) / entries_per_value)")
       .run(add_to_rows, groups, owners);
 }
 
