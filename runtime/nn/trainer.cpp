@@ -116,7 +116,9 @@ struct Trainer::Inner {
     for (const Variable& slot : variables) {
       bytes += element_count(slot.shape()) * size_of(slot.dtype());
     }
-    return bytes <= 32 * mebibyte ? 2 : 1;
+    if (bytes > 32 * mebibyte) return 1;
+    // A GPU may finish a step in less time than it takes to wake the program and launch the next.
+    return tegula::Graph::current().default_device() == DeviceKind::cpu ? 2 : 4;
   }
 
   auto first_failed() const {

@@ -18,6 +18,8 @@ constexpr auto poll_interval = 20us;
 /// Completions wait so long for company, unless the rank has run out of orders.
 constexpr auto report_interval = 500us;
 constexpr auto spin_time = 300us;
+/// A sleep would add up to a tenth to a device's tasks that are shorter than this.
+constexpr auto device_spin_time = 2000us;
 
 double seconds_in(std::chrono::steady_clock::duration time) {
   return std::chrono::duration<double>(time).count();
@@ -133,8 +135,15 @@ void Engine::begin() {
   first_node_ = last_completion_ = Clock::now();
 }
 
+Engine::Lock Engine::lock_for_program() {
+  program_wants_lock_.store(true, std::memory_order_relaxed);
+  Lock lock(mutex_);
+  program_wants_lock_.store(false, std::memory_order_relaxed);
+  return lock;
+}
+
 void Engine::submit(Submission submission) {
-  const Lock lock(mutex_);
+  const Lock lock = lock_for_program();
   is_left_to_waiter_ = submission.is_awaited && world_.size() == 1 && watch_.recorder() == nullptr;
   driver_.manager()->submit(std::move(submission));
   driver_.stir_manager();
@@ -145,7 +154,7 @@ void Engine::submit(Submission submission) {
 
 void Engine::wait(const Outcome& outcome, bool urgent) {
   if (outcome.settled()) return;
-  Lock lock(mutex_);
+  Lock lock = lock_for_program();
   if (urgent) {
     driver_.manager()->await(outcome);
     driver_.stir_manager();
@@ -155,7 +164,7 @@ void Engine::wait(const Outcome& outcome, bool urgent) {
   awaited_ = &outcome;
   lock.unlock();
   outcome.block();
-  lock.lock();
+  lock = lock_for_program();
   awaited_ = nullptr;
 }
 
@@ -179,7 +188,7 @@ void Engine::help(const Outcome& outcome, Lock& lock) {
 }
 
 FailurePtr Engine::take_failure(const Outcome& outcome) {
-  const Lock lock(mutex_);
+  const Lock lock = lock_for_program();
   if (bar_) bar_->clear();
   return driver_.manager()->take_failure(outcome);
 }
@@ -305,11 +314,14 @@ void Engine::rest(Lock& lock, Clock::time_point now) {
   const auto idle_for = now - last_activity_;
   const bool device_is_busy = driver_.device_needs_service();
   const bool expects_more = world_.size() > 1 || in_kernels_ > 0 || device_is_busy;
-  if (may_spin_ && expects_more && idle_for < spin_time) {
+  if (may_spin_ && expects_more && idle_for < (device_is_busy ? device_spin_time : spin_time)) {
     // The program's own thread may be waiting for this core.
     const bool program_runs = rank_ == manager_rank && (awaited_ == nullptr || awaited_->settled());
     lock.unlock();
     if (program_runs && idle_for > poll_interval) std::this_thread::yield();
+    // Polling a device holds the lock for so much of the time that a sleeper would seldom get it.
+    while (device_is_busy && program_wants_lock_.load(std::memory_order_relaxed))
+      std::this_thread::yield();
     lock.lock();
   } else {
     const bool is_waited_on = transport_.busy() || driver_.worker().has_open_transfers();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -61,6 +62,8 @@ class Engine final : public Backend {
   void serve_device_in_background();
   /// The caller has the lock, which is let go for the time of the work, as for a kernel.
   void compile_unlocked(const std::function<void()>& work);
+  /// For the program's thread, to which a spinning one gives way.
+  Lock lock_for_program();
   void rest(Lock& lock, Clock::time_point now);
   void say_farewell_if_done();
   void hear(Rank from, WordSpan message);
@@ -80,6 +83,7 @@ class Engine final : public Backend {
   CollectiveMailbox mailbox_;
 
   std::mutex mutex_;
+  std::atomic<bool> program_wants_lock_ = false;
   RankDriver driver_;
   /// One idle thread watches the transport, and the others are parked.
   std::condition_variable watcher_wake_;

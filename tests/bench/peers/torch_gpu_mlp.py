@@ -33,6 +33,8 @@ def as_graphs(step: Step) -> Step:
 
 
 def main(uses_graphs: bool, epochs: int) -> None:
+    # Handing each backward pass to a GPU's own thread only costs time.
+    torch.autograd.set_multithreading_enabled(False)
     torch.manual_seed(1)
     model = mlp().cuda()
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True, capturable=uses_graphs)

@@ -35,6 +35,8 @@ def characters(step: int, offset: int, device: str) -> torch.Tensor:
 def main(threads: int, steps: int, device: str = "cpu") -> None:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
+    # Handing each backward pass to a GPU's own thread only costs time.
+    torch.autograd.set_multithreading_enabled(False)
     torch.manual_seed(1)
     tokens, positions = nn.Embedding(ALPHABET, WIDTH), nn.Embedding(CONTEXT, WIDTH)
     blocks = [make_block() for _ in range(LAYERS)]
