@@ -28,6 +28,7 @@ struct ReadBox {
 /// Reads whole rows of plain binary elements, in any order.
 struct PickRows {
   static constexpr std::string_view kernel = "pick_rows";
+  static constexpr bool on_host = true;
   FileId file;
   Layout layout;
   WordSpan rows;
