@@ -47,6 +47,22 @@ class DevicesTest(BackgroundTest):
             self.assertGreater(rank["evicted_bytes"], 0)
             self.assertLessEqual(rank["device_peak_bytes"], 2**20)
 
+    def test_large_products_work_in_scratch_that_the_budget_counts_or_else_in_pieces(self):
+        # CLBlast copies the operands of products this large. The solve gives its own no scratch.
+        random = np.random.default_rng(2)
+        a, b = random.random((2, 1200, 1201))
+        t = np.tril(random.random((2000, 2000))) + 2000 * np.eye(2000)
+        sides = random.random((2000, 1700))
+        for name, array in {"a": a, "b": b, "t": t, "sides": sides}.items():
+            np.save(self.folder / f"{name}.npy", array)
+        options = ["--device", "opencl", "--tile", 2000, "--stats", "stats.json"]
+        self.job('save("c.npy", load("a.npy") @ load("b.npy").T)', *options)
+        np.testing.assert_allclose(np.load(self.folder / "c.npy"), a @ b.T, rtol=1e-12)
+        self.assertGreater(self.stats()["per_rank"][0]["device_peak_bytes"], 5 * a.nbytes)
+        self.job('save("x.npy", solve_triangular(load("t.npy"), load("sides.npy")))', *options)
+        self.assertEqual(self.stats()["cpu_fallbacks"], {})
+        np.testing.assert_allclose(t @ np.load(self.folder / "x.npy"), sides, atol=1e-12)
+
     def test_a_job_on_the_cpu_can_put_a_tensor_on_a_device(self):
         job = 'y = to_device(ones([4]), "opencl") * 3\nprint(device_of(y), sum(y))'
         self.assertEqual(self.job(job, "--stats", "stats.json").stdout, "opencl 12.0\n")
