@@ -179,6 +179,8 @@ Placement::Choice Placement::place(const TaskRequest& task) {
     }
     if (policies_ && policies_->placement) rank = ask_policy(task, rank);
   }
+  // Times only serve to choose among ranks.
+  if (cluster_.size() == 1) return {rank, seconds, 0};
   const Estimate expected = estimate(task, rank);
   const double start = std::max(free_at(rank), expected.inputs_ready + expected.moving);
   free_at(rank) = start + seconds / static_cast<double>(cluster_[rank].threads);

@@ -21,7 +21,7 @@ double farthest_use_first(const EvictionCandidate& tile) {
 
 double IdleTiles::score_of(const TileCopy& copy, TaskNumber now) const {
   EvictionCandidate candidate{copy.buffer.size, std::nullopt, tasks_between(copy.last_used, now),
-                              copy.slot.has_value()};
+                              copy.slot != nullptr};
   if (copy.first_later_use != nullptr) {
     candidate.next_use = tasks_between(now, copy.first_later_use->job->order.number);
   }

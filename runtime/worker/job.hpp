@@ -76,8 +76,8 @@ struct DeviceSide {
 using IdlePosition = std::uint32_t;
 constexpr IdlePosition not_idle = ~IdlePosition{0};
 
-/// A tile on this rank: on the host, on the device or on both.
-struct TileCopy {
+/// A tile on this rank: on the host, on the device or on both. It fills two cache lines.
+struct alignas(64) TileCopy {
   bool is_readable() const { return place == Place::memory || place == Place::being_written; }
 
   DeviceSide device;
@@ -101,9 +101,11 @@ struct TileCopy {
   /// The admitted job that waits for its bytes to come from another rank.
   Job* receiver = nullptr;
   TaskNumber last_used{};
-  std::optional<SpillSlot> slot;
+  /// Null unless it has been spilled.
+  std::unique_ptr<SpillSlot> slot;
   IdlePosition device_idle_position = not_idle;
 };
+static_assert(sizeof(TileCopy) <= 128);
 
 /// Scratch on a device. Its kernels run one after another, so they share it.
 struct Workspace {

@@ -35,7 +35,9 @@ TileCopy& TileStore::operator[](CopyId id) {
     if (unused_.empty()) unused_.push_back(&records_.emplace_back());
     copy = unused_.back();
     unused_.pop_back();
-    *copy = {};
+    // Assigning `{}` would clear a temporary record first, and then copy it.
+    std::destroy_at(copy);
+    new (copy) TileCopy;
     copy->id = id;
   }
   return *copy;
@@ -98,7 +100,7 @@ void TileStore::written(const DiskResult& result) {
   being_written_ -= copy.charged;
   copy.place = Place::memory;
   if (result.error.empty()) {
-    copy.slot = result.slot;
+    copy.slot = std::make_unique<SpillSlot>(result.slot);
     spilled_bytes_ += copy.buffer.size;
     if (!is_needed_on_host(copy)) leave_memory(copy);
   }
