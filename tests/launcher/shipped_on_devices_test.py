@@ -21,7 +21,7 @@ FILES = {
     "data_test_inputs": "t10k-images-idx3-ubyte.gz",
     "data_test_labels": "t10k-labels-idx1-ubyte.gz",
 }
-PARAMETERS = {"images": FILES["data_inputs"], "data": ".", "n": 300, "output": "out.npy"}
+PARAMETERS = {"images": FILES["data_inputs"], "data": ".", "n": 600, "output": "out.npy"}
 
 
 class ShippedTest(TrainingTest):
@@ -78,7 +78,7 @@ class Jobs(ShippedTest):
                 )
 
                 # A band's vectors come in strips of whole columns.
-                budget = 3 * 2**19 if "eigh(" in path.read_text() else 5 * 2**17
+                budget = 2**21 if "eigh(" in path.read_text() else 5 * 2**17
                 tight = self.run_job(path, *DEVICE, "--device-memory", budget, ranks=3)
                 self.assert_device_did_the_work(PANELS | BAND_PROBLEM, budget)
                 self.assertEqual(tight[0], printed)
