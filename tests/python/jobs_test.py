@@ -50,6 +50,8 @@ print(astype(s / 7, "float32"), 7 // x, 2**x, x.mT, x[..., None, ::-1], uniform(
 for i, row in enumerate(x):
     first, _, last = row
     print(i, first < last < 5, not first, first or last)
+pairs = zip([1, 2], x)
+print(f"{pairs} {x!r}", len(pairs), enumerate("ab")[1])
 target("named", variable("w", x) + 1)
 update("w", x)
 print(param("n", 1), param("rate", 0.5), param("on", False), param("list"), param("text", "a"))
@@ -136,6 +138,21 @@ class SameAsJobs(ScriptTest):
         self.compare(
             "print(cumulative_sum(uniform([3000000, 3]), axis=0)[:, :1] + ones([3000000]))"
         )
+
+    def test_a_variable_is_let_go_at_its_last_use_so_that_its_value_streams(self):
+        text = """
+u = uniform([2000, 40])
+kept = 1
+for i in range(3):
+    big = cumulative_sum(u @ u.T + i, axis=1)
+    s = sum(big)
+    never_read = cholesky(-eye(2))
+    if i == 1:
+        kept = s
+    print(s, kept)
+"""
+        small = {"TEGULA_MEMORY": "16MiB", "TEGULA_SPILL_DIR": "none", "TEGULA_TILE": "200"}
+        self.compare(text, environment=small)
 
     def test_a_missing_or_unknown_param_is_refused(self):
         (self.folder / "job.py").write_text("from tegula import *\nprint(param('size'))")

@@ -91,6 +91,20 @@ class Serving(ScriptTest):
 
 
 class Endings(ScriptTest):
+    def test_a_fork_from_before_the_session_has_its_own_and_finishes_its_saves(self):
+        text = """
+            import multiprocessing
+            import tegula as tg
+            def work():
+                x = tg.uniform([900, 900])
+                tg.save("x.npy", x @ x)
+            child = multiprocessing.get_context("fork").Process(target=work)
+            child.start()
+            child.join()
+            print(child.exitcode, tg.load("x.npy").shape)
+        """
+        self.assertEqual(self.script(text).stdout, "0 (900, 900)\n")
+
     def test_an_uncaught_exception_ends_every_rank_after_earlier_saves(self):
         text = f"""
             import tegula as tg

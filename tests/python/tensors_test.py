@@ -53,6 +53,10 @@ class BesideNumPy(unittest.TestCase):
             self.assertEqual(again.dtype, "bfloat16")
             assert_array_equal(again.numpy(), np.float32([1.5, -2]), strict=True)
 
+    def test_a_list_of_arrays_keeps_their_type(self):
+        rows = [np.float32([1, 2]), np.float32([3, 4])]
+        assert_array_equal(tg.asarray(rows).numpy(), np.stack(rows), strict=True)
+
     def test_arrays_and_tensors_share_no_memory(self):
         array = np.ones(3)
         x = y = tg.asarray(array)

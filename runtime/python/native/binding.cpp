@@ -6,6 +6,8 @@
 namespace tegula::python {
 namespace {
 
+nb::handle before_waits;
+
 std::vector<std::string> names_in(std::string_view signature) {
   constexpr std::string_view separators = "(), ";
   std::vector<std::string> names;
@@ -40,6 +42,10 @@ void require_session() {
   if (!SessionAccess::is_running()) package_function("tegula._lifetime", "start_default")();
 }
 
+void drop_dead_variables() {
+  if (before_waits.is_valid()) before_waits();
+}
+
 void Binder::add_erased(std::string_view signature, std::size_t parameter_count, Erased body) {
   const Names names = names_in(signature);
   ensure(names.size() == parameter_count + 1, "a signature names each parameter");
@@ -48,6 +54,7 @@ void Binder::add_erased(std::string_view signature, std::size_t parameter_count,
     if (given.size() + 1 != names.size()) throw nb::type_error("wrong number of arguments");
     const Turn turn;
     if (needs_session) require_session();
+    drop_dead_variables();
     return erased(names, given);
   });
 }
@@ -59,6 +66,7 @@ NB_MODULE(_core, module) {
   // Tensors that outlive Python are no fault.
   nb::set_leak_warnings(false);
   module.attr("version") = TEGULA_VERSION;
+  module.def("before_waits", [](nb::object function) { before_waits = function.release(); });
   bind_values(module);
   bind_sessions(module);
   bind_tensors(module);

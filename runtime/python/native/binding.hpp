@@ -96,6 +96,10 @@ class Callback {
 /// Within a turn: starts the default session if none is running.
 void require_session();
 
+/// Within a turn, before work may be handed on: lets a script that is a job drop what it will not
+/// read again, which would otherwise have to exist whole.
+void drop_dead_variables();
+
 /// Adds functions to the module. `signature` names the parameters: "step(trainer, batch)".
 class Binder {
  public:

@@ -4,8 +4,9 @@
 
 #include "base/fail.hpp"
 #include "graph/graph.hpp"
+#include "job/checker.hpp"
 #include "job/expression_parser.hpp"
-#include "job/params.hpp"
+#include "job/parser.hpp"
 #include "job/values.hpp"
 #include "python/native/binding.hpp"
 #include "python/native/rounds.hpp"
@@ -25,6 +26,10 @@ nb::object call(const char* name, const nb::tuple& given, nb::handle named) {
   const Turn turn;
   require_session();
   const Function& function = job::table_function(name);
+  // A window fills over some dozens of calls at the least.
+  constexpr std::size_t calls_between_drops = 16;
+  static std::size_t calls = 0;
+  if (++calls % calls_between_drops == 0 || function.name == "save") drop_dead_variables();
   const CallInRound in_round(Graph::current());
   std::vector<Dynamic> positional;
   positional.reserve(given.size());
@@ -123,6 +128,11 @@ void bind_tensors(nb::module_& module) {
   });
   binder.add("take_text(printout)",
              [](detail::Printout& printout) { return printout.take_text(); });
+  binder.add("check_job(text, file, params)",
+             [](const std::string& text, const std::string& file, const job::Params& params) {
+               job::Program program = job::parse(text, file);
+               job::check(program, params);
+             });
   binder.add("param_value(name, text, default)",
              [](const std::string& name, const std::string& text, Dynamic like) {
                const job::Expression fallback = job::constant_at(0, std::move(like));

@@ -63,6 +63,9 @@ class StoppedError(Error):
     exit_status = 75
 
 
+for name in __all__:
+    globals()[name].__module__ = "tegula"
+
 # In the order of C++'s `ErrorKind`.
 KINDS = (InputError, FailedError, CancelledError, StoppedError)
 # C++ tells these apart by their words alone.

@@ -29,6 +29,7 @@ class Process:
     has_peers = False
     is_served = False
     """Its peers serve it, and run no script."""
+    has_ended = False
     rank = 0
     ranks = 1
     options: Options = {}
@@ -130,13 +131,18 @@ def _order_restart(options: Options, plugin: str | None = None) -> Stats:
 
 def start_default() -> None:
     """The extension calls this when a tensor needs a session, and none is running."""
-    if process.is_served:
-        raise InputError("the session has ended, and the other ranks with it")
+    if process.is_served or process.has_ended:
+        raise InputError("the session has ended, and no other can start")
     if process.has_peers:
         raise InputError(
             "no session is running: with mpi4py or TEGULA_SERVE=0 every rank runs the script, "
             "and each must make a tegula.Session"
         )
+    if _is_multiprocessing_child():
+        from multiprocessing.util import Finalize
+
+        # A forked one ends without `atexit`, and its saves would be lost.
+        Finalize(None, _at_exit, exitpriority=0)
     _start(process.defaults)
 
 
@@ -217,8 +223,9 @@ def _end_session(*, has_failed: bool, is_interrupted: bool) -> int:
 
 
 def _at_exit() -> None:
-    if _core.has_inherited_session():
+    if _core.has_inherited_session() or process.has_ended:
         return
+    process.has_ended = True
     failure = _uncaught_exception()
     failure_status = failure.exit_status if isinstance(failure, Error) else int(failure is not None)
     failure_status = failure_status or process.failure_status

@@ -1,12 +1,9 @@
 """`param`, and the `--set` words of the command line."""
 
 import sys
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from tegula import _core
+from tegula import _core, _jobs
 from tegula._errors import InputError
 
 __all__ = ["param"]
@@ -46,52 +43,19 @@ def param(name: str, default: Any = NO_DEFAULT) -> Any:
     return default
 
 
-# Python deletes `__main__.__file__` before the exit.
-@cache
-def _survey_script() -> tuple[set[str], bool]:
-    """The names that the script writes out for `param`, and whether it can have no others."""
-    import ast
-
-    nodes: list[ast.AST] = []
-    with suppress(OSError, SyntaxError, ValueError):
-        path = getattr(sys.modules["__main__"], "__file__", "")
-        nodes = list(ast.walk(ast.parse(Path(path).read_bytes())))
-    names, is_job = set(), bool(nodes)
-    for node in nodes:
-        match node:
-            case ast.Import() | ast.ImportFrom():
-                is_job &= ast.unparse(node) == "from tegula import *"
-            case ast.Call(func=ast.Name(id="param") | ast.Attribute(attr="param")):
-                named = [keyword.value for keyword in node.keywords if keyword.arg == "name"]
-                match [*named, *node.args]:
-                    case [ast.Constant(value=str(name)), *_]:
-                        names.add(name)
-                    case _:
-                        is_job = False
-    return names, is_job
-
-
-def _require_known(known: set[str]) -> None:
-    for name in _given():
-        if name not in known:
-            hint = f"; it has {', '.join(sorted(known))}" if known else ""
-            raise InputError(f"--set: {sys.argv[0]} has no param '{name}'{hint}")
-
-
 def check_job() -> None:
     """Refuses an unknown name before any work, if the script is a job."""
-    if _settings():
-        names, is_job = _survey_script()
-        if is_job:
-            _require_known(names)
+    # A script that is no job may have its own use for a `--set` of another form.
+    _jobs.recognise(dict(setting.partition("=")[::2] for setting in _settings()))
 
 
 def status_at_exit() -> int:
-    """Any other script may read a param up to its end."""
-    try:
-        if names_read and _settings():
-            _require_known(names_read | _survey_script()[0])
-    except InputError as error:
-        print(error, file=sys.stderr)
-        return error.exit_status
+    """Any other script may read a param up to its end, or in a branch that it has not taken."""
+    if not names_read:
+        return 0
+    for name in (setting.partition("=")[0] for setting in _settings()):
+        is_written_out = any(f"{quote}{name}{quote}" in _jobs.script.text for quote in "'\"")
+        if name not in names_read and not is_written_out:
+            print(f"--set: {sys.argv[0]} has no param '{name}'", file=sys.stderr)
+            return InputError.exit_status
     return 0

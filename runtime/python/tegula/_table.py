@@ -56,6 +56,8 @@ class Entry(NamedTuple):
         arguments = "(" + "".join(f"{name}, " for name in positional) + ")"
         if keywords:
             arguments += ", {" + ", ".join(keywords) + "}"
+        if self.name in ("array", "asarray"):
+            arguments = arguments.replace("obj", "_stacked(obj)")
         result = f"_call({self.name!r}, {arguments})"
         if self.name in WITH_DEVICE:
             result = f"_on_device({result}, device)"
@@ -73,6 +75,20 @@ def _on_device(x: Tensor, device: str | None) -> Tensor:
     return x if device is None else x.to_device(device)
 
 
+def _stacked(obj: Any) -> object:
+    """Lists of NumPy's arrays or scalars are NumPy's to join, with their types."""
+    first = obj
+    for _ in range(64):
+        if not isinstance(first, list | tuple) or not first:
+            break
+        first = first[0]
+    if first is obj or not hasattr(first, "__array_interface__"):
+        return obj
+    import numpy
+
+    return numpy.asarray(obj)
+
+
 def _named(function: str, result: object) -> object:
     return NAMED_RESULTS[function](*result) if isinstance(result, tuple) else result
 
@@ -80,7 +96,7 @@ def _named(function: str, result: object) -> object:
 def _define(entries: list[Entry]) -> dict[str, Callable[..., Any]]:
     """As real functions, they have signatures and check their arguments as any other does."""
     scope: dict[str, Any] = {"__name__": "tegula", "_call": _core.call, "_DType": DType}
-    scope |= {"_on_device": _on_device, "_named": _named}
+    scope |= {"_on_device": _on_device, "_named": _named, "_stacked": _stacked}
     exec(compile("".join(entry.source() for entry in entries), "<tegula>", "exec"), scope)
     for entry in entries:
         scope[entry.name].__doc__ = entry.docstring()

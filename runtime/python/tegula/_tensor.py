@@ -13,6 +13,7 @@ from tegula import _core
 from tegula._core import call
 from tegula._dtypes import INTEGERS, DType, bfloat16, float32
 from tegula._errors import ArgumentError
+from tegula._jobs import script
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -211,8 +212,8 @@ class Tensor(_core.Handle):
             facts += f", device={self.device}"
         if not (_core.is_running() and _core.can_be_read(self)):
             return f"Tensor({facts})"
-        # A number stays bare, as in a job's f-strings.
-        if not self.shape:
+        # As a job has it inside an f-string's list.
+        if not self.shape or script.is_job:
             return str(self)
         elements = str(self).replace("\n ", "\n        ")
         return f"Tensor({elements}, {facts})"
