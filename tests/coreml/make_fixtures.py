@@ -62,7 +62,15 @@ def convert(model, example, opset, half=False, shapes=None, **settings):
 
 
 def results(model, inputs):
-    return [(run, model(*run.values())) for run in inputs]
+    return [{"in": run, "out": model(*run.values())} for run in inputs]
+
+
+def with_gradient(model, inputs, opset, **settings):
+    """The first run also gets the gradient of the sum of its output's sines."""
+    package, runs = simple(model, inputs, opset, **settings)
+    slope = torch.func.grad(lambda x: next(iter(model(x).values())).sin().sum())
+    runs[0]["slope"] = {"x": slope(inputs[0]["x"])}
+    return package, runs
 
 
 def simple(model, inputs, opset, **settings):
@@ -87,7 +95,9 @@ def sentences(*shapes):
 
 def resnet():
     shapes = ct.Shape((ct.RangeDim(1, 8), 3, 12, 12))
-    return simple(networks.ResNet(), images((2, 3, 12, 12), (5, 3, 12, 12)), 15, shapes=shapes)
+    return with_gradient(
+        networks.ResNet(), images((2, 3, 12, 12), (5, 3, 12, 12)), 15, shapes=shapes
+    )
 
 
 def classifier():
@@ -104,18 +114,17 @@ def classifier():
         classifier_config=ct.ClassifierConfig(["cat", "dog", "eel"]),
     )
     scores = model(scaled)["probabilities"]
-    return package, [
-        ({"image": pixels}, {"classLabel": scores.argmax(1), "classLabel_probs": scores})
-    ]
+    outputs = {"classLabel": scores.argmax(1), "classLabel_probs": scores}
+    return package, [{"in": {"image": pixels}, "out": outputs}]
 
 
 def unet():
     shapes = [(2, 1, 8, 8), (3, 1, 6, 10)]
-    return simple(networks.UNet(), images(*shapes), 16, shapes=ct.EnumeratedShapes(shapes))
+    return with_gradient(networks.UNet(), images(*shapes), 16, shapes=ct.EnumeratedShapes(shapes))
 
 
 def vit():
-    return simple(networks.ViT(), images((2, 3, 8, 8)), 18)
+    return with_gradient(networks.ViT(), images((2, 3, 8, 8)), 18)
 
 
 def bert_fixed():
@@ -196,7 +205,7 @@ def write(make):
     arrays = {
         f"{number}.{side}.{name}": value.contiguous().numpy()
         for number, run in enumerate(runs)
-        for side, values in zip(("in", "out"), run, strict=True)
+        for side, values in run.items()
         for name, value in values.items()
     }
     save_file(arrays, path.with_suffix(".safetensors"))

@@ -1,5 +1,6 @@
 """Packages that coremltools made from PyTorch models, against PyTorch's results."""
 
+import re
 import shutil
 
 import numpy as np
@@ -19,7 +20,8 @@ def runs_of(name):
     runs = {}
     for key, value in load_file(FIXTURES / f"{name}.safetensors").items():
         run, side, port = key.split(".")
-        runs.setdefault(run, ({}, {}))[side == "out"][port] = value
+        if side != "slope":
+            runs.setdefault(run, ({}, {}))[side == "out"][port] = value
     return [runs[run] for run in sorted(runs)]
 
 
@@ -87,6 +89,40 @@ class Models(PackageTest):
         results = self.outputs(package("resnet"), inputs, "--batch", "4")
         self.assert_close(results, {"logits": np.tile(expected["logits"], (3, 1))})
 
+    def test_a_fixed_batch_of_one_takes_many_samples(self):
+        ((inputs, expected),) = runs_of("classifier")
+        inputs = {"image": np.tile(inputs["image"], (3, 1, 1, 1))}
+        results = self.outputs(package("classifier"), inputs, "--batch", "1")
+        self.assert_close(results, {k: np.concat([v] * 3) for k, v in expected.items()}, 3e-3)
+
+    def test_attention_that_is_spelled_out_is_recognised(self):
+        for name in ("vit", "bert_fixed", "bert_flexible", "bert_flexible_half"):
+            with self.subTest(name):
+                job = self.tegula("inspect", "--dump", package(name)).stdout
+                self.assertEqual((job.count("attend("), job.count('"softmax"')), (1, 0))
+
+    def test_gradients_match_pytorch(self):
+        for name in ("resnet", "unet", "vit"):
+            with self.subTest(name):
+                self.tegula("compile", package(name), "-o", f"{name}.tg")
+                path = self.folder / f"{name}.tg"
+                job = re.sub(r"(\w+) = (feed.*)", r"x = track(\2)\n\1 = x", path.read_text())
+                loss = r'target("slope", grad(sum(sin(\1)), x))'
+                path.write_text(re.sub(r'target\("\w+", (\w+).*', loss, job))
+                stored = load_file(FIXTURES / f"{name}.safetensors")
+                x = stored["0.in.x"]
+                shape = ",".join(map(str, x.shape))
+                results = self.outputs(path, {"x": x}, "--shape", f"x={shape}")
+                self.assert_close(results, {"slope": stored["0.slope.x"]}, 1e-4)
+
+    def test_weights_can_be_trained_and_statistics_cannot(self):
+        self.tegula("compile", package("resnet"), "--trainable", "-o", "m.tgpkg")
+        self.check("resnet", model="m.tgpkg")
+        text = self.tegula("inspect", "m.tgpkg").stdout
+        variables = text[text.index("variables:") : text.index("constants:")]
+        self.assertIn("(4, 3, 7, 7)", variables)
+        self.assertNotIn("running", variables)
+
     def test_shapes_outside_the_ranges_and_lists_are_refused(self):
         self.tegula("compile", package("unet"), "-o", "unet.tgpkg")
         for model, shape, message in [
@@ -100,5 +136,6 @@ class Models(PackageTest):
 
     def test_inspect_describes_ports_classes_and_ops(self):
         text = self.tegula("inspect", package("classifier")).stdout
-        for part in ("Core ML", "iOS 17", "RGB image", "(1, 3, 10, 12)", "'eel'", "sigmoid_hard"):
+        parts = ["Core ML", "iOS 17", "RGB image", "(1, 3, 10, 12)", "'eel'", "sigmoid_hard"]
+        for part in [*parts, "classLabel: int64", "classLabel_probs: float32 (1, 3)"]:
             self.assertIn(part, text)

@@ -18,7 +18,8 @@ constexpr std::array<std::string_view, 6> operands{"x", "y", "values", "cond", "
 constexpr std::array<std::string_view, 10> typed_parameters{
     "attn_mask",      "data",  "input",      "lut",    "nonzero_data",
     "quantized_data", "scale", "source_val", "update", "updates"};
-constexpr std::array<std::string_view, 4> weight_parameters{"weight", "bias", "gamma", "beta"};
+constexpr std::array<std::string_view, 5> weight_parameters{"alpha", "beta", "bias", "gamma",
+                                                            "weight"};
 constexpr Index longest_setting = 16;
 
 template <class Names>
@@ -122,8 +123,7 @@ class OperationReader {
       return name;
     }
     Constant value = constant(binding);
-    value.is_weight = is_floating(value.dtype) && !value.shape.empty() &&
-                      (is_weight || binding.value->has_blob());
+    value.is_weight = is_floating(value.dtype) && !value.shape.empty() && is_weight;
     const DType computed = computed_as(value.dtype);
     if (computed == value.dtype) {
       model_.constants[name] = std::move(value);
@@ -224,7 +224,11 @@ class OperationReader {
     for (const std::string_view key : operands) {
       const auto found = parameters.find(key);
       if (found == parameters.end()) continue;
-      for (const Binding& binding : found->second) node.inputs.push_back(tensor_name(binding));
+      for (const Binding& binding : found->second) {
+        // Such as an embedding's table.
+        const bool is_weight = binding.value != nullptr && binding.value->has_blob();
+        node.inputs.push_back(tensor_name(binding, is_weight));
+      }
     }
   }
 

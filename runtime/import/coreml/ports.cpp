@@ -87,6 +87,20 @@ void describe(Model& model, ModelPort& port, const schema::Feature::Type& type) 
   }
 }
 
+using Ports = std::unordered_map<std::string, ModelPort>;
+
+/// Its label and its dictionary of probabilities are given out as arrays.
+void declare_classifier(const schema::Operation& operation, Ports& made) {
+  if (operation.outputs_size() != 2) return;
+  ModelPort& label = made[operation.outputs(0).name()];
+  label.dtype = DType::int64;
+  label.shape.emplace(1);
+  for (const auto& input : operation.inputs()) {
+    if (input.name() != "probabilities" || input.argument().bindings_size() != 1) continue;
+    made[operation.outputs(1).name()] = made[input.argument().bindings(0).name()];
+  }
+}
+
 }  // namespace
 
 void add_inputs(Model& model, const schema::Function& function, const Features& features) {
@@ -108,13 +122,15 @@ void add_inputs(Model& model, const schema::Function& function, const Features& 
 }
 
 void add_outputs(Model& model, const schema::Block& block) {
-  std::unordered_map<std::string_view, const schema::Variable*> made;
+  Ports made;
   for (const schema::Operation& operation : block.operations()) {
-    for (const schema::Variable& output : operation.outputs()) made[output.name()] = &output;
+    for (const schema::Variable& output : operation.outputs())
+      made[output.name()] = port_of(output);
+    if (operation.op() == "classify") declare_classifier(operation, made);
   }
   for (const std::string& name : block.outputs()) {
-    const auto found = made.find(name);
-    model.outputs.push_back(found == made.end() ? ModelPort{name, name} : port_of(*found->second));
+    const ModelPort& type = made[name];
+    model.outputs.push_back({name, name, type.dtype, type.shape});
   }
 }
 
