@@ -135,6 +135,16 @@ print(sum(grad(losses[1], x) * d), (losses[1] - losses[0]) / 2e-6)
             found, expected = map(float, line.split())
             self.assertAlmostEqual(found / expected, 1, 3, call)
 
+    def test_the_top_few_of_a_long_axis_are_those_of_a_stable_sort(self):
+        x = np.random.default_rng(1).normal(size=(1003, 4)).round(1) + 0
+        x[-1, 0], x[5, 1], x[7, 2] = 9, np.nan, -np.inf
+        np.save(self.folder / "x.npy", x)
+        for largest in (0, 1):
+            call = f'onnx_op("TopK", 11, load("x.npy"), [9], axis=0, largest={largest}, outputs=2)'
+            self.job(f'save("top.npy", {call}[1])', "--tile", 100)
+            expected = np.argsort(-x if largest else x, axis=0, kind="stable")[:9]
+            np.testing.assert_array_equal(np.load(self.folder / "top.npy"), expected)
+
     def test_settings_that_make_no_sense_are_refused(self):
         for call, cause in [
             ('"Conv", 11, x, x, strides=[1]', "an entry for each spatial axis"),

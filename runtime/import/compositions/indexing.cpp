@@ -117,15 +117,6 @@ void require_updates(const Tensor& updates, const Shape& shape) {
   refuse("the updates must have shape {}, not {}", to_string(shape), to_string(updates.shape()));
 }
 
-Shape image_shape(const Tensor& x, Index block) {
-  constexpr Index largest_block = Index{1} << 20;
-  if (x.ndim() != 4 || block < 1 || block > largest_block) {
-    refuse("blocks of {} do not fit shape {}, which must be (batch, channels, height, width)",
-           block, to_string(x.shape()));
-  }
-  return x.shape();
-}
-
 }  // namespace
 
 Tensor from_start(Tensor indices, Index length) {
@@ -208,15 +199,6 @@ Tensor scatter_nd(const Tensor& x, const Tensor& indices, Tensor updates, Combin
                  x.shape());
 }
 
-TopK top_k(Tensor x, Index k, Index axis, bool largest) {
-  if (k < 0 || k > x.shape(axis)) {
-    refuse("there are no top {} along axis {} of shape {}", k, axis, to_string(x.shape()));
-  }
-  Tensor indices = slice_along(argsort(x, {axis, largest}), axis, {0, k});
-  Tensor values = take_along_axis(std::move(x), indices, {axis});
-  return {std::move(values), std::move(indices)};
-}
-
 Tensor one_hot(Tensor indices, Index depth, Index axis, Operand on, Operand off) {
   if (depth < 0) refuse("one_hot: the depth {} is negative", depth);
   indices = expand_dims(std::move(indices), {axis});
@@ -237,36 +219,6 @@ std::vector<Tensor> split(const Tensor& x, Index axis, const Shape& lengths) {
            to_string(x.shape()));
   }
   return parts;
-}
-
-Tensor interleave(Tensor x) {
-  const Index axes = x.ndim() / 2 - 1;
-  std::vector<Index> order{0, 1};
-  Shape shape{x.shape(0), x.shape(1)};
-  for (Index block = 2; block < axes + 2; ++block) {
-    order.insert(order.end(), {block + axes, block});
-    shape.push_back(x.shape(block + axes) * x.shape(block));
-  }
-  return reshape(permute_dims(std::move(x), order), shape);
-}
-
-Tensor depth_to_space(Tensor x, Index block, bool channels_first) {
-  const Shape s = image_shape(x, block);
-  const Index channels = s[1] / (block * block);
-  if (channels_first)
-    return interleave(reshape(std::move(x), {s[0], channels, block, block, s[2], s[3]}));
-  return interleave(
-      moveaxis(reshape(std::move(x), {s[0], block, block, channels, s[2], s[3]}), {3}, {1}));
-}
-
-Tensor space_to_depth(Tensor x, Index block, bool channels_first) {
-  const Shape s = image_shape(x, block);
-  const Index height = s[2] / block;
-  const Index width = s[3] / block;
-  x = reshape(std::move(x), {s[0], s[1], height, block, width, block});
-  x = permute_dims(std::move(x),
-                   channels_first ? Shape{0, 1, 3, 5, 2, 4} : Shape{0, 3, 5, 1, 2, 4});
-  return reshape(std::move(x), {s[0], element_count({s[1], block, block}), height, width});
 }
 
 }  // namespace tegula::import

@@ -26,6 +26,8 @@ constexpr std::size_t lengths = 4;
 constexpr std::size_t first_state = 5;
 constexpr std::size_t peepholes = 7;
 
+constexpr Index most_steps = 65536;
+
 using Activation = std::function<Tensor(Tensor)>;
 /// The hidden values, and for an LSTM its cells.
 using State = std::vector<Tensor>;
@@ -139,6 +141,8 @@ class Recurrence {
         hidden_(node.tensor(recurrence).shape(-1)),
         x_(by_layout(node.tensor(sequence), 1)) {
     require_count("the input's shape", x_.shape().size(), 3);
+    if (x_.shape(0) > most_steps)
+      refuse("{} steps are too many to unroll; at most {} are supported", x_.shape(0), most_steps);
     if (node.integer("hidden_size", hidden_) != hidden_)
       refuse("hidden_size is not the weights' {}", hidden_);
     std::vector<std::string> defaults;
@@ -233,7 +237,7 @@ void list_ops(OpList& ops) {
              7,
              {3, inputs},
              attributes,
-             "the activations Sigmoid, Tanh, Relu and HardSigmoid",
+             "up to 65536 steps; no activations but Sigmoid, Tanh, Relu and HardSigmoid",
              unknown_activation},
             [kind](const NodeCall& node) { return Recurrence(node, kind).results(); });
   };
