@@ -9,6 +9,8 @@ import zipfile
 from pathlib import Path
 from unittest import mock
 
+TESTS = Path(__file__).resolve().parents[1]
+
 # In the order of `names` and `options_numbered` in files_fuzzer.cpp.
 NAMES = ["", "npy", "npz", "safetensors", "mtx"]
 OPTION_COUNT = 9
@@ -87,6 +89,7 @@ CORPORA = {
     "market": inputs("mtx", with_gzipped(MATRICES)),
     "csv": inputs("", with_gzipped(TABLES), range(OPTION_COUNT)),
     "job": JOBS,
+    "onnx": [path.read_bytes() for path in sorted(TESTS.glob("importing/fixtures/*.onnx"))],
 }
 
 if __name__ == "__main__":
