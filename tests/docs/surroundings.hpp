@@ -48,6 +48,10 @@ struct gradients_surroundings : WithoutSession {
   static void cube(OpCall& /*call*/) {}
 };
 
+struct importing_surroundings : InSession {
+  Tensor x = ones({4, 2, 3}, {DType::float32}), labels = arange(4);
+};
+
 struct models_surroundings : WithImages {};
 struct named_graphs_surroundings : WithImages {};
 struct trainer_surroundings : WithImages {};

@@ -5,6 +5,7 @@ import struct
 from dataclasses import dataclass, field
 
 import numpy as np
+from harness import ROOT
 from safetensors.numpy import save_file
 
 RANDOM = np.random.default_rng(1)
@@ -25,6 +26,8 @@ class Surroundings:
             path = folder / name
             if isinstance(contents, str):
                 path.write_text(contents)
+            elif isinstance(contents, bytes):
+                path.write_bytes(contents)
             elif isinstance(contents, dict):
                 save_file(contents, path)
             elif name.endswith("ubyte.gz"):
@@ -64,6 +67,12 @@ SURROUNDINGS = {
             "labels.npy": LABELS,
             "tall.npy": numbers(50, 3),
             "targets.npy": numbers(50),
+        }
+    ),
+    "importing": Surroundings(
+        {
+            "model.onnx": (ROOT / "tests/importing/fixtures/network.onnx").read_bytes(),
+            "x.npy": numbers(5, 2, 3).astype("float32"),
         }
     ),
     "jobs": Surroundings(
