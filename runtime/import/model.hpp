@@ -52,7 +52,13 @@ using Attribute =
     std::variant<bool, Index, double, std::string, std::vector<Index>, std::vector<double>,
                  std::vector<std::string>, ValueName, std::vector<ValueName>>;
 
-struct Branch;
+struct Node;
+
+/// Its nodes may read the values around it.
+struct Branch {
+  std::vector<Node> nodes;
+  std::vector<std::string> outputs{};
+};
 
 struct Node {
   /// For messages. It may be empty.
@@ -76,12 +82,6 @@ struct Node {
     const auto found = attributes.find(key);
     return found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
   }
-};
-
-/// Its nodes may read the values around it.
-struct Branch {
-  std::vector<Node> nodes{};
-  std::vector<std::string> outputs{};
 };
 
 struct Model {

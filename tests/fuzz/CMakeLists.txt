@@ -56,3 +56,7 @@ set(onnx graph_reader ports reader tensors types)
 list(TRANSFORM onnx REPLACE ".+" "${root}/runtime/import/onnx/\\0.cpp")
 add_executable(onnx_fuzzer onnx_fuzzer.cpp ${onnx})
 target_link_libraries(onnx_fuzzer ${model_libraries})
+
+file(GLOB coreml CONFIGURE_DEPENDS ${root}/runtime/import/coreml/*.cpp)
+add_executable(coreml_fuzzer coreml_fuzzer.cpp ${coreml})
+target_link_libraries(coreml_fuzzer ${model_libraries})

@@ -42,6 +42,14 @@ def safetensors():
     return struct.pack("<Q", len(header)) + header + bytes(9)
 
 
+def coreml(name):
+    """In the order, and with the mark, of coreml_fuzzer.cpp."""
+    package = TESTS / f"coreml/fixtures/{name}.mlpackage"
+    data = package / "Data/com.apple.CoreML"
+    files = [package / "Manifest.json", data / "model.mlmodel", data / "weights/weight.bin"]
+    return b"<next>".join(file.read_bytes() for file in files if file.exists())
+
+
 def with_gzipped(files):
     return files + [
         gzip.compress(file[:9], mtime=0) + gzip.compress(file[9:], mtime=0) for file in files
@@ -89,6 +97,7 @@ CORPORA = {
     "market": inputs("mtx", with_gzipped(MATRICES)),
     "csv": inputs("", with_gzipped(TABLES), range(OPTION_COUNT)),
     "job": JOBS,
+    "coreml": [coreml(n) for n in ("attention", "classifier", "compressed16", "compressed18")],
     "onnx": [path.read_bytes() for path in sorted(TESTS.glob("importing/fixtures/*.onnx"))],
 }
 
