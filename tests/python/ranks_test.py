@@ -60,6 +60,10 @@ class Serving(ScriptTest):
         """
         self.assertEqual(self.script(text).stdout, "3 Tensor(shape=(2,), dtype=float64) 800.0\n")
 
+    def test_importing_mpi4py_too_late_gets_a_warning(self):
+        result = self.script("import tegula\nfrom mpi4py import MPI", ranks=2)
+        self.assertIn("import mpi4py.MPI before tegula", result.stderr)
+
     def test_a_bad_option_in_the_environment_is_named_once(self):
         result = self.script("import tegula", ranks=2, environment={"TEGULA_TILE": "x"}, status=2)
         self.assertEqual(result.stderr.count("TEGULA_TILE: 'x'"), 1)

@@ -12,6 +12,7 @@ import atexit
 import json
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
@@ -42,6 +43,19 @@ class Process:
 process = Process()
 
 
+class LateMpiWarning:
+    """A finder that finds nothing. It may be a library that imports mpi4py, so it only warns."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "mpi4py.MPI":
+            warnings.warn(
+                "the other ranks are serving Tegula, and will never answer this script's MPI "
+                "calls; import mpi4py.MPI before tegula, or set TEGULA_SERVE=0",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+
+
 def begin() -> None:
     atexit.register(_at_exit)
     os.register_at_fork(after_in_child=_core.note_fork)
@@ -67,6 +81,8 @@ def _join(rank: int, copies: int) -> None:
     if rank != 0:
         _serve()
     process.is_served = True
+    if process.has_peers:
+        sys.meta_path.insert(0, LateMpiWarning())
     _start({})
 
 
