@@ -55,6 +55,9 @@ def atan2(x1: TensorLike, x2: TensorLike) -> Tensor:
 def atanh(x: TensorLike) -> Tensor:
     """The inverse hyperbolic tangent."""
 
+def attend(query: TensorLike, key: TensorLike, value: TensorLike, mask: Any = None, divisor: Any = None, scale: float | Tensor = 1.0, transposed: bool = False, axis: Lengths = -1, to_last: bool = False) -> Tensor:
+    """`softmax(query @ key.mT * scale / divisor + mask, axis) @ value`. `transposed` says that `key` is so already. With `to_last` the softmax is over all axes from `axis` on."""
+
 def avg_pool1d(x: TensorLike, kernel_size: Lengths, stride: Lengths | None = None, padding: Lengths = 0, ceil_mode: bool = False, count_include_pad: bool = True) -> Tensor:
     """The mean of each window along the last axis. The stride is the kernel's size unless given."""
 
@@ -231,6 +234,9 @@ def full_like(x: TensorLike, fill_value: float | Tensor, dtype: DTypeLike | None
 
 def gelu(x: TensorLike) -> Tensor:
     """`x` times the normal distribution function at `x`."""
+
+def gelu_tanh(x: TensorLike) -> Tensor:
+    """The approximation of `gelu` by `tanh`."""
 
 def getitem(x: TensorLike, key: Any) -> Tensor:
     """`x[key]`: whole numbers, slices, `None`, `...`, and lists or tensors of integers."""
@@ -510,6 +516,9 @@ def squeeze(x: TensorLike, axis: Lengths | None = None) -> Tensor:
 
 def stack(arrays: Sequence[TensorLike], axis: Lengths = 0) -> Tensor:
     """Joins along a new axis."""
+
+def standardize(x: TensorLike, weight: TensorLike | None = None, bias: TensorLike | None = None, axes: int = -1, eps: float | Tensor = 1e-5) -> Tensor:
+    """`layer_norm` over any axes, with a weight and a bias that broadcast."""
 
 def std(x: TensorLike, axis: Lengths | None = None, correction: float | Tensor = 0, keepdims: bool = False) -> Tensor:
     """The square root of `var`."""
