@@ -51,25 +51,37 @@ constexpr std::array<T, Count> inverse_factorials() {
   return terms;
 }
 
-/// e^x = 2^k e^r with |r| <= ln(2) / 2, within one unit in the last place. Unlike glibc's it has no
-/// slow path for what underflows, which is common in a softmax.
+/// e^x = 2^k e^r with |r| <= ln(2) / 2, within one unit in the last place.
+template <class T>
+struct SplitExponential {
+  HWY_INLINE explicit SplitExponential(Vector<T> x) {
+    constexpr bool is_double = sizeof(T) == 8;
+    constexpr long double ln2 = 0.693147180559945309417232121458176568L;
+    constexpr auto ln2_high = static_cast<T>(ln2);
+    constexpr auto ln2_low = static_cast<T>(is_double ? 2.3190468138462996e-17 : ln2 - ln2_high);
+    constexpr auto series = inverse_factorials < T, is_double ? 14 : 8 > ();
+    const hn::ScalableTag<T> tag;
+    k = hn::Round(x * hn::Set(tag, static_cast<T>(1 / ln2)));
+    const auto r =
+        hn::NegMulAdd(k, hn::Set(tag, ln2_low), hn::NegMulAdd(k, hn::Set(tag, ln2_high), x));
+    rest = polynomial(series, r);
+  }
+
+  Vector<T> k;
+  Vector<T> rest;  ///< e^r
+};
+
+/// Unlike glibc's it has no slow path for what underflows, which is common in a softmax.
 template <class T>
 HWY_INLINE Vector<T> exponential(Vector<T> x) {
-  constexpr bool is_double = sizeof(T) == 8;
-  constexpr long double ln2 = 0.693147180559945309417232121458176568L;
-  constexpr auto ln2_high = static_cast<T>(ln2);
-  constexpr auto ln2_low = static_cast<T>(is_double ? 2.3190468138462996e-17 : ln2 - ln2_high);
-  constexpr auto series = inverse_factorials < T, is_double ? 14 : 8 > ();
   const hn::ScalableTag<T> tag;
   // Past this the result is 0 or infinite anyway. A NaN fails both comparisons, and stays.
-  const auto limit = hn::Set(tag, is_double ? 750 : 105);
+  const auto limit = hn::Set(tag, sizeof(T) == 8 ? 750 : 105);
   x = hn::IfThenElse(x > limit, limit, hn::IfThenElse(x < hn::Neg(limit), hn::Neg(limit), x));
-  const auto k = hn::Round(x * hn::Set(tag, static_cast<T>(1 / ln2)));
-  const auto r =
-      hn::NegMulAdd(k, hn::Set(tag, ln2_low), hn::NegMulAdd(k, hn::Set(tag, ln2_high), x));
+  const SplitExponential<T> split(x);
   // Two factors, since 2^k itself may be out of range.
-  const auto half = hn::Floor(k * hn::Set(tag, T{0.5}));
-  return polynomial(series, r) * power_of_two<T>(half) * power_of_two<T>(k - half);
+  const auto half = hn::Floor(split.k * hn::Set(tag, T{0.5}));
+  return split.rest * power_of_two<T>(half) * power_of_two<T>(split.k - half);
 }
 
 #else
@@ -83,11 +95,17 @@ HWY_INLINE Vector<T> exponential(Vector<T> x) {
 }
 #endif
 
-/// Gives 0 where the result would be subnormal or nearly so: such numbers are slow to compute with.
+/// For an `x` of at most 0. Gives 0 where the result would be subnormal or nearly so: such numbers
+/// are slow to compute with.
 template <class T>
 HWY_INLINE Vector<T> normal_exponential(Vector<T> x) {
   const auto is_far = x < hn::Set(hn::ScalableTag<T>(), sizeof(T) == 8 ? -700 : -80);
-  return hn::IfThenZeroElse(is_far, exponential<T>(hn::IfThenZeroElse(is_far, x)));
+#if HWY_NATIVE_FMA
+  const SplitExponential<T> split(hn::IfThenZeroElse(is_far, x));
+  return hn::IfThenZeroElse(is_far, split.rest * power_of_two<T>(split.k));
+#else
+  return hn::IfThenZeroElse(is_far, exponential<T>(x));
+#endif
 }
 
 }  // namespace tegula::HWY_NAMESPACE
