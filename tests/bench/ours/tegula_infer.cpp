@@ -1,6 +1,8 @@
 // Runs a model on one batch, again and again. Arguments: MODEL, FOLDER, RUNS. The folder has a .npy
 // file for each feed, and gets the first target as tegula.npy.
 
+#include <utility>
+
 #include <tegula/tegula.hpp>
 
 #include "common/harness.hpp"
@@ -22,9 +24,16 @@ void program(const Arguments& arguments) {
   for (const Port& port : model.feeds())
     inputs.push_back(keep(load(folder + "/" + port.name + ".npy")));
   std::vector<float> result;
-  // As with the peer, a batch is over when its result is in the program's own memory.
+  // As with the peer, a batch is over when its result is in the program's own memory. The next one
+  // is under way by then, as in `tegula infer`.
+  const auto start = [&] {
+    return model.run(inputs, {.options = {.synchronize_results = false}})[0]
+        .to_vector_async<float>();
+  };
   const auto run = [&](Index count) {
-    for (Index i = 0; i < count; ++i) result = model.run(inputs)[0].to_vector<float>();
+    auto oldest = start();
+    for (Index i = 1; i < count; ++i) result = std::exchange(oldest, start()).get();
+    result = oldest.get();
   };
   run(warm_up);
   report("seconds", seconds_of([&] { run(runs); }) / static_cast<double>(runs));
