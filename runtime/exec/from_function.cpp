@@ -8,6 +8,7 @@
 #include "exec/seeds.hpp"
 #include "exec/specialisation.hpp"
 #include "exec/survey.hpp"
+#include "exec/tuning.hpp"
 #include "job/writer.hpp"
 
 // Writes the job that makes a C++ function's calls.
@@ -36,7 +37,8 @@ class JobWriter {
     std::vector<std::string> lines;
     for (std::size_t i = first_.calls.size(); i-- > 0;) {
       const RecordedCall& call = first_.calls[i];
-      const bool may_go = call.role == Role::constant || call.role == Role::step;
+      const bool may_go =
+          call.role == Role::constant || (call.role == Role::step && call.name != tuning_function);
       const auto is_needed = [this](ValueNumber value) { return is_needed_[value]; };
       if (may_go && std::none_of(call.results.begin(), call.results.end(), is_needed)) continue;
       if (call.role == Role::constant) {

@@ -243,6 +243,37 @@ TEST_F(Executables, TrainWithGradientsAndCanBeDifferentiated) {
   EXPECT_THAT(elements(grad(sum(doubler().apply({x})[0]), x)), ElementsAre(2, 2, 2));
 }
 
+TEST_F(Executables, StayTunedInsideAnotherAndKeepTheirGradients) {
+  const Executable layer = compile_job(R"(
+tune_for_inference()
+w = array([[1, 2], [3, 4]], dtype="float32")
+target("y", feed("x", [-1, 2], "float32") @ (w + 1))
+)");
+  const Tensor x = ones({70, 2}, {DType::float32});
+  const Executable outer = compile({{"x", {-1, 2}, DType::float32}}, [&](Tensors in) {
+    return Tensors{sum(layer.apply(std::move(in))[0], {.axis = 0})};
+  });
+  EXPECT_THAT(outer.dump(), HasSubstr("tune_for_inference()"));
+  EXPECT_THAT(outer.run({x})[0].to_vector<float>(), ElementsAre(420, 560));
+  const Tensor tracked = track(x);
+  const Tensor slopes = grad(sum(layer.apply({tracked})[0]), tracked);
+  EXPECT_THAT(sum(slopes, {.axis = 0}).to_vector<float>(), ElementsAre(350, 630));
+}
+
+TEST_F(Executables, ComputeTheirFoldedConstantsAgainIfThoseWereCancelled) {
+  const Executable scaled = compile_job(R"(
+factor = ones([64])
+for i in range(200):
+    factor = keep(factor + 1)
+target("y", feed("x", []) * sum(factor))
+)");
+  const Tensor x = keep(full({}, 2.0));
+  synchronize();
+  scaled.run({x}, {.options = {.synchronize_results = false}});
+  cancel();
+  EXPECT_EQ(scaled.run({x})[0].item<double>(), 2 * 64 * 201);
+}
+
 TEST_F(Executables, WorkOutNumbersFromFreeDimensions) {
   const auto function = [](Tensors in) {
     const Tensor& x = in[0];
