@@ -33,7 +33,7 @@ decltype(auto) from_python(nb::handle object, ArgumentName name) {
     T map;
     for (const nb::handle key : nb::tuple(object)) {
       const nb::object item = object[key];
-      map.emplace(from_python<std::string>(key, name),
+      map.emplace(from_python<typename T::key_type>(key, name),
                   from_python<typename T::mapped_type>(item, name));
     }
     return map;
