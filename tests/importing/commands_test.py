@@ -82,6 +82,13 @@ class CommandsTest(ImportTest):
         )
         self.assert_close(self.infer("m.tgpkg", {"x": X})["y"], models.network_result(X))
 
+    def test_an_op_that_only_looks_at_a_tracked_operand_does_not_stop_its_gradient(self):
+        job = """
+x = track(ones([2]))
+print(grad(sum(x * onnx_op("CastLike", 17, array([3, 4]), x)), x)[1])
+"""
+        self.assertEqual(self.job(job).stdout, "4.0\n")
+
     def test_the_first_package_of_an_imported_model_still_runs(self):
         y = self.infer(FIXTURES / "network-version1.tgpkg", {"x": X})["y"]
         self.assert_close(y, models.network_result(X))
