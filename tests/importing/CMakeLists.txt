@@ -6,7 +6,7 @@ gtest_discover_tests(importing_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS i
 
 set(environment COMMAND_UNDER_TEST=$<TARGET_FILE:tegula_command>
                 PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
-foreach(name commands_test patterns_test reader_test refusals_test)
+foreach(name commands_test folding_test patterns_test reader_test refusals_test)
   add_test(NAME importing.${name} COMMAND ${PROJECT_SOURCE_DIR}/.venv/bin/python -B -m unittest ${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(importing.${name} PROPERTIES LABELS importing TIMEOUT 600
