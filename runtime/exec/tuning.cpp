@@ -35,8 +35,14 @@ Index shards_for(const TensorType& batch) {
   constexpr Index most_shards = 1024;
   const Index samples = batch.shape[0];
   const Index rows = samples * rows_of_sample(batch);
+  Index ample = rows / ample_rows;
+  // Images shrink to a few positions in a network's last layers, which have most of its weights.
+  if (batch.shape.size() == 4) {
+    constexpr Index ample_image_elements = Index{3} * 128 * 128;
+    ample = std::min(ample, element_count(batch.shape) / ample_image_elements);
+  }
   const Index shards =
-      std::clamp(rows / ample_rows, std::clamp<Index>(rows / least_rows, 1, few_shards), most_shards);
+      std::clamp(ample, std::clamp<Index>(rows / least_rows, 1, few_shards), most_shards);
   return std::min(samples, shards > 1 ? round_up(shards, 2) : 1);
 }
 
