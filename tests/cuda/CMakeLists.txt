@@ -10,7 +10,7 @@ set_property(TARGET cuda_tests APPEND PROPERTY BUILD_RPATH
              $<TARGET_PROPERTY:tegula_cuda,BUILD_RPATH>)
 gtest_discover_tests(cuda_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS cuda TIMEOUT 300)
 
-foreach(name IN ITEMS libraries shipped)
+foreach(name IN ITEMS imported libraries shipped)
   add_test(NAME cuda.${name} COMMAND ${PROJECT_SOURCE_DIR}/.venv/bin/python -B -m unittest ${name}_test
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cuda.${name} PROPERTIES LABELS cuda TIMEOUT 900 ENVIRONMENT
