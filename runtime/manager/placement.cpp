@@ -165,8 +165,13 @@ Rank Placement::ask_policy(const TaskRequest& task, Rank proposed) const {
 Placement::Choice Placement::place(const TaskRequest& task) {
   Index bytes = total_of(task.output_bytes);
   for (const Tile& input : task.inputs) bytes += input.bytes();
-  const double seconds = cluster_.seconds_per_task + task.hints.flops / cluster_.flops_per_second +
-                         static_cast<double>(bytes) / cluster_.memory_bytes_per_second;
+  const double on_a_core = task.hints.flops / cluster_.flops_per_second +
+                           static_cast<double>(bytes) / cluster_.memory_bytes_per_second;
+  // Roughly, for arithmetic and for memory. So a GPU's task is seldom worth moving its inputs for.
+  constexpr double cores_in_a_gpu = 100;
+  const double seconds =
+      cluster_.seconds_per_task +
+      (device_for(task) == DeviceKind::cpu ? on_a_core : on_a_core / cores_in_a_gpu);
   Rank rank = task.hints.rank;
   ensure(rank < cluster_.size(), "a task is bound to a rank that exists");
   if (rank == no_rank) {
@@ -175,7 +180,8 @@ Placement::Choice Placement::place(const TaskRequest& task) {
     } else if (task.hints.follow_inputs || task.step->grid.tile_count() == 1) {
       rank = earliest_to_finish(task, seconds);
     } else {
-      rank = owner_unless_inputs_are_far(task, seconds);
+      // An owner's later tasks use its replicas again, so on a GPU it is left no more readily.
+      rank = owner_unless_inputs_are_far(task, cluster_.seconds_per_task + on_a_core);
     }
     if (policies_ && policies_->placement) rank = ask_policy(task, rank);
   }

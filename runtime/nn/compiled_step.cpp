@@ -12,6 +12,7 @@
 #include "exec/compilation.hpp"
 #include "exec/late_updates.hpp"
 #include "exec/variable_access.hpp"
+#include "graph/build.hpp"
 #include "graph/graph.hpp"
 #include "nn/model_tree.hpp"
 #include "ops/sharding.hpp"
@@ -91,6 +92,12 @@ Tensor checked_loss(const Training& training, const Graph& graph,
   return loss;
 }
 
+/// CUDA's weights are whole, so each would draw its layer's work to a rank that has no shard.
+Index ranks_for_homes() {
+  const Index ranks = session_ranks();
+  return default_device() == DeviceKind::cuda ? std::min(ranks, Sharding::count()) : ranks;
+}
+
 /// The outputs of a step, in the order in which they are to be computed.
 class Outputs {
  public:
@@ -98,7 +105,7 @@ class Outputs {
       : tensors{stop_gradient(std::move(loss))},
         scope_(scope),
         first_variable_(first_variable),
-        bytes_at_(static_cast<std::size_t>(session_ranks())) {}
+        bytes_at_(static_cast<std::size_t>(ranks_for_homes())) {}
 
   /// Chooses the rank for the next values that are one tile.
   void begin_group() {
