@@ -203,6 +203,17 @@ class Patterns(ImportTest):
             ]
             self.check(g, [g.MatMul(each, v) for each in weights], attend=7)
 
+    def test_a_query_that_sees_no_key_is_right_outside_the_kernel_too(self):
+        g = Graph(17)
+        g.functions["Cast"] = lambda x, to: x.astype(helper.tensor_dtype_to_np_dtype(to))
+        scores, v = scores_of(g, batch=1)
+        hidden = np.arange(5) > np.arange(-1, 4)[:, None]
+        mask = g.input(array=np.where([[hidden], [hidden]], -np.inf, 0).astype("f4"))
+        blind = g.Softmax(g.Add(scores, mask))
+        wide = g.Where(hidden, np.finfo("f8").min, g.Cast(scores, to=11))
+        weights = [g.Where(g.IsNaN(blind), [0], blind), g.Cast(g.Softmax(wide), to=1)]
+        self.check(g, [g.MatMul(each, v) for each in weights], attend=2)
+
     def test_what_is_nearly_attention_is_left_alone(self):
         g = Graph(17)
         scores, v = scores_of(g)

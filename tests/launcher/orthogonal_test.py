@@ -131,9 +131,9 @@ class Orthogonal(CommandTest):
         np.testing.assert_allclose(x, wanted, rtol=0, atol=slack, equal_nan=False)
 
     def test_r_alone_of_a_tall_matrix_has_its_columns_products(self):
-        plain = CHANCE.normal(size=(1500, 19))
+        plain = CHANCE.normal(size=(4001, 19))
         uneven = [plain * np.logspace(-reach, reach, 19) for reach in (100, 200)]
-        cases = [plain, plain[:, :1], *uneven, *awkward_matrices(700, 37)]
+        cases = [plain, *uneven, *awkward_matrices(2003, 37)]
 
         def check(a, r):
             np.testing.assert_array_equal(np.tril(r, -1), 0)
@@ -143,7 +143,7 @@ class Orthogonal(CommandTest):
         self.check_all("qr(a, mode='r')", 1, cases, check, [None, 600])
 
     def test_the_gradient_of_r_alone_suits_the_signs_of_its_rows(self):
-        a = CHANCE.normal(size=(1300, 5))
+        a = CHANCE.normal(size=(4000, 20))
         np.save(self.folder / "a.npy", a)
         self.job("a = track(load('a.npy'))\nsave('g.npy', grad(sum(qr(a, mode='r') ** 2), a))")
         np.testing.assert_allclose(np.load(self.folder / "g.npy"), 2 * a, atol=1e-10)

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <span>
+#include <map>
 
 #include "import/pattern.hpp"
 
@@ -64,40 +63,32 @@ void set_value(Node& node, Parameter parameter, std::string value) {
   node.inputs[parameter.position] = std::move(value);
 }
 
-/// The elements of a constant of float32 or float64.
-struct Floats {
-  DType dtype;
-  Shape shape;
-  Reals elements;
-
-  Constant constant() const {
-    Constant value = dtype == DType::float64
-                         ? constant_of(elements, shape)
-                         : constant_of(std::vector<float>(elements.begin(), elements.end()), shape);
-    value.is_weight = true;
-    return value;
-  }
-};
-
 /// Looks through the copies that exporters make of equal constants, and a widening from float16.
-std::optional<Floats> floats_of(const Model& model, const Wiring& wiring, std::string value) {
+/// Null unless the value is of float32 or float64.
+const Constant* constant_behind(const Model& model, const Wiring& wiring, std::string value) {
   bool is_widened = false;
   while (const std::optional<std::size_t> maker = wiring.maker(value)) {
     const Node& node = model.nodes[*maker];
     const auto* dtype = node.attribute<std::string>("dtype");
     const bool widens =
         node.is_call && node.op == "astype" && dtype != nullptr && *dtype == "float32";
-    if (node.inputs.size() != 1 || !(widens || is_op(node, "Identity"))) return std::nullopt;
+    if (node.inputs.size() != 1 || !(widens || is_op(node, "Identity"))) return nullptr;
     is_widened = is_widened || widens;
     value = node.inputs[0];
   }
   const Constant* constant = model.constant(value);
-  if (constant == nullptr) return std::nullopt;
+  if (constant == nullptr) return nullptr;
   const DType dtype = constant->dtype;
-  if (is_widened ? dtype != DType::float16 : dtype != DType::float32 && dtype != DType::float64) {
-    return std::nullopt;
-  }
-  return Floats{is_widened ? DType::float32 : dtype, constant->shape, constant->reals()};
+  const bool fits =
+      is_widened ? dtype == DType::float16 : dtype == DType::float32 || dtype == DType::float64;
+  return fits ? constant : nullptr;
+}
+
+/// Empty unless it is a constant of that shape.
+Reals reals_of(const Model& model, const Wiring& wiring, const std::string& value,
+               const Shape& shape) {
+  const Constant* constant = constant_behind(model, wiring, value);
+  return constant != nullptr && constant->shape == shape ? constant->reals() : Reals();
 }
 
 /// The batch norm's epsilon, unless it trains or has statistics for each position.
@@ -113,64 +104,88 @@ std::optional<double> epsilon_at_inference(const Node& norm) {
   return epsilon >= 0 ? std::optional(epsilon) : std::nullopt;
 }
 
-/// The convolution that gives what `norm` does. Its old constants stay for their other readers.
-std::optional<Node> folded(Model& model, const Wiring& wiring, const Spelling& names,
-                           Node convolution, const Node& norm) {
-  const std::optional<double> epsilon = epsilon_at_inference(norm);
-  const std::string weight_name = value_of(convolution, names.weight).value_or("");
-  std::optional<Floats> weight = floats_of(model, wiring, weight_name);
-  if (!epsilon || !weight || weight->shape.size() < 3 || weight->elements.empty()) {
-    return std::nullopt;
-  }
-  const Shape shape{weight->shape[0]};
-  const auto filters = static_cast<std::size_t>(shape[0]);
-  // Empty if it is not a constant for each filter.
-  const auto per_filter = [&](const Node& node, Parameter parameter, Reals if_absent = {}) {
-    const std::optional<std::string> name = value_of(node, parameter);
-    if (name && name->empty()) return if_absent;
-    const std::optional<Floats> given = name ? floats_of(model, wiring, *name) : std::nullopt;
-    return given && given->shape == shape ? given->elements : Reals();
-  };
-  Floats bias{weight->dtype, shape, per_filter(convolution, names.bias, Reals(filters, 0))};
-  const Reals scale = per_filter(norm, names.scale, Reals(filters, 1));
-  const Reals shift = per_filter(norm, names.shift, Reals(filters, 0));
-  const Reals mean = per_filter(norm, names.mean);
-  const Reals variance = per_filter(norm, names.variance);
-  if (bias.elements.empty() || scale.empty() || shift.empty() || mean.empty() || variance.empty()) {
-    return std::nullopt;
+/// A weight may be larger than memory, so it is not read here: nodes multiply it by a factor for
+/// each filter, and the executable computes those once.
+class Folder {
+ public:
+  Folder(Model& model, const Spelling& names) : model_(model), names_(names), wiring_(model) {}
+
+  void fold_all() {
+    for (Node& norm : model_.nodes) {
+      if (!is_op(norm, names_.batch_norm) || !wiring_.is_read_once(norm.inputs[0])) continue;
+      const std::optional<std::size_t> maker = wiring_.maker(norm.inputs[0]);
+      if (!maker || !is_op(model_.nodes[*maker], names_.convolution)) continue;
+      if (auto both = folded(model_.nodes[*maker], norm)) norm = std::move(*both);
+    }
+    model_.nodes.insert(model_.nodes.end(), products_.begin(), products_.end());
   }
 
-  const std::size_t depth = weight->elements.size() / filters;
-  for (std::size_t filter = 0; filter < filters; ++filter) {
-    const double factor = scale[filter] / std::sqrt(variance[filter] + *epsilon);
-    bias.elements[filter] = (bias.elements[filter] - mean[filter]) * factor + shift[filter];
-    for (double& element : std::span(weight->elements).subspan(filter * depth, depth)) {
-      element *= factor;
+ private:
+  /// The convolution that gives what `norm` does. Its old constants stay for their other readers.
+  std::optional<Node> folded(Node convolution, const Node& norm) {
+    const std::optional<double> epsilon = epsilon_at_inference(norm);
+    const std::string name = value_of(convolution, names_.weight).value_or("");
+    const Constant* stored =
+        scaled_.contains(name) ? &scaled_.at(name) : constant_behind(model_, wiring_, name);
+    if (!epsilon || stored == nullptr || stored->shape.size() < 3 || stored->size() == 0) {
+      return std::nullopt;
     }
+    const Constant weight{promote(stored->dtype, DType::float32), stored->shape};
+    const Shape shape{weight.shape[0]};
+    const auto filters = static_cast<std::size_t>(shape[0]);
+    const auto per_filter = [&](const Node& node, Parameter parameter, Reals if_absent = {}) {
+      const std::optional<std::string> value = value_of(node, parameter);
+      if (value && value->empty()) return if_absent;
+      return value ? reals_of(model_, wiring_, *value, shape) : Reals();
+    };
+    const Reals mean = per_filter(norm, names_.mean);
+    const Reals variance = per_filter(norm, names_.variance);
+    if (mean.empty() || variance.empty()) return std::nullopt;
+    Reals bias = per_filter(convolution, names_.bias, Reals(filters, 0));
+    Reals factors = per_filter(norm, names_.scale, Reals(filters, 1));
+    const Reals shift = per_filter(norm, names_.shift, Reals(filters, 0));
+    if (bias.empty() || factors.empty() || shift.empty()) return std::nullopt;
+
+    for (std::size_t filter = 0; filter < filters; ++filter) {
+      factors[filter] /= std::sqrt(variance[filter] + *epsilon);
+      bias[filter] = (bias[filter] - mean[filter]) * factors[filter] + shift[filter];
+      // Infinite weights of both signs would give a NaN where the batch norm gives an infinity.
+      constexpr double largest = 1e15;
+      if (!(std::abs(factors[filter]) <= largest && std::abs(bias[filter]) <= largest))
+        return std::nullopt;
+    }
+    Shape column(weight.shape.size(), 1);
+    column[0] = shape[0];
+    const std::string product = model_.fresh_name(name);
+    products_.push_back({.op = "multiply",
+                         .inputs = {name, add(name + "_factor", factors, column, weight.dtype)},
+                         .outputs = {product},
+                         .is_call = true});
+    set_value(convolution, names_.weight, product);
+    set_value(convolution, names_.bias, add(name + "_bias", bias, shape, weight.dtype));
+    scaled_.emplace(product, weight);
+    convolution.outputs = norm.outputs;
+    return convolution;
   }
-  // Infinite weights of both signs would give a NaN where the batch norm gives an infinity.
-  const auto fits = [](double x) { return std::abs(x) <= std::numeric_limits<float>::max(); };
-  if (!std::ranges::all_of(weight->elements, fits) || !std::ranges::all_of(bias.elements, fits)) {
-    return std::nullopt;
+
+  std::string add(const std::string& name, const Reals& elements, const Shape& shape, DType dtype) {
+    return model_.add_constant(
+        name, dtype == DType::float64
+                  ? constant_of(elements, shape)
+                  : constant_of(std::vector<float>(elements.begin(), elements.end()), shape));
   }
-  set_value(convolution, names.weight, model.add_constant(weight_name, weight->constant()));
-  set_value(convolution, names.bias, model.add_constant(weight_name + "_bias", bias.constant()));
-  convolution.outputs = norm.outputs;
-  return convolution;
-}
+
+  Model& model_;
+  const Spelling& names_;
+  const Wiring wiring_;
+  std::vector<Node> products_;
+  /// The types of their results.
+  std::map<std::string, Constant> scaled_;
+};
 
 void fold_batch_norms(Model& model) {
   const auto* names = std::ranges::find(spellings, model.format, &Spelling::format);
-  if (names == std::end(spellings)) return;
-  const Wiring wiring(model);
-  for (Node& norm : model.nodes) {
-    if (!is_op(norm, names->batch_norm) || !wiring.is_read_once(norm.inputs[0])) continue;
-    const std::optional<std::size_t> maker = wiring.maker(norm.inputs[0]);
-    if (!maker || !is_op(model.nodes[*maker], names->convolution)) continue;
-    if (auto both = folded(model, wiring, *names, model.nodes[*maker], norm)) {
-      norm = std::move(*both);
-    }
-  }
+  if (names != std::end(spellings)) Folder(model, *names).fold_all();
 }
 
 /// ONNX's `Clip` takes its bounds as tensors, as in each ReLU6.
@@ -186,9 +201,9 @@ void write_out_bounds(Model& model) {
               .is_call = true};
     const auto write_out = [&](const char* name, std::size_t position) {
       if (position >= node.inputs.size() || node.inputs[position].empty()) return true;
-      const std::optional<Floats> bound = floats_of(model, wiring, node.inputs[position]);
-      if (!bound || !bound->shape.empty() || !std::isfinite(bound->elements[0])) return false;
-      call.attributes[name] = bound->elements[0];
+      const Reals bound = reals_of(model, wiring, node.inputs[position], {});
+      if (bound.empty() || !std::isfinite(bound[0])) return false;
+      call.attributes[name] = bound[0];
       return true;
     };
     if (write_out("min", 1) && write_out("max", 2)) node = std::move(call);

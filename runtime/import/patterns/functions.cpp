@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include <tegula/attention.hpp>
@@ -69,18 +70,27 @@ bool is_plain(const Tensor& query, const Tensor& key, const Optional& mask, cons
   Shape scores = broadcast_shapes("attend", {query.shape().begin(), query.shape().end() - 2},
                                   {key.shape().begin(), key.shape().end() - 2});
   scores.insert(scores.end(), {query.shape(-2), key.shape(-2)});
+  // In a narrower type, the lowest float64 would become -inf.
+  if (mask && mask->dtype() == DType::float64 && query.dtype() != DType::float64) return false;
   return (axis == -1 || axis + 1 == std::ssize(scores)) &&
          (!mask || (is_floating(mask->dtype()) &&
                     broadcast_shapes("attend", scores, mask->shape()) == scores)) &&
          (!divisor || (divisor->size() == 1 && divisor->ndim() <= query.ndim()));
 }
 
-Tensor softmax_from(Tensor x, Index axis) {
+/// `softmax`, with zeros for a query that sees no key, as the attention kernel gives.
+Tensor weights_of(const Tensor& scores, Index axis) {
+  const Tensor is_blind =
+      all(scores == -std::numeric_limits<double>::infinity(), {.axis = axis, .keepdims = true});
+  return where(is_blind, 0, softmax(where(is_blind, 0, scores), {axis}));
+}
+
+Tensor weights_from(Tensor x, Index axis) {
   const Shape shape = x.shape();
   const auto first = shape.begin() + static_cast<Index>(resolve_axis("attend", axis, shape.size()));
   Shape joined(shape.begin(), first);
   joined.push_back(element_count({first, shape.end()}));
-  return reshape(softmax(reshape(std::move(x), joined)), shape);
+  return reshape(weights_of(reshape(std::move(x), joined), -1), shape);
 }
 
 Tensor attend(Tensor query, Tensor key, Tensor value, Optional mask, Optional divisor, double scale,
@@ -100,9 +110,8 @@ Tensor attend(Tensor query, Tensor key, Tensor value, Optional mask, Optional di
     Tensor scores = matmul(std::move(query), std::move(key)) * scale;
     if (divisor) scores = std::move(scores) / std::move(*divisor);
     if (mask) scores = std::move(scores) + std::move(*mask);
-    result =
-        matmul(to_last ? softmax_from(std::move(scores), axis) : softmax(std::move(scores), {axis}),
-               std::move(value));
+    result = matmul(to_last ? weights_from(std::move(scores), axis) : weights_of(scores, axis),
+                    std::move(value));
   }
   return call.returns(is_floating(dtype) ? astype(std::move(result), dtype) : std::move(result));
 }
