@@ -1,8 +1,10 @@
 """The files that each page's examples take for granted, and what makes them fit a small machine."""
 
 import gzip
+import shutil
 import struct
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from harness import ROOT
@@ -12,6 +14,7 @@ RANDOM = np.random.default_rng(1)
 JOB = "print(sum(uniform([300, 300]) @ ones([300])))\n"
 IMAGES = RANDOM.integers(0, 256, (300, 28, 28), dtype=np.uint8)
 LABELS = np.arange(300, dtype=np.uint8) % 10
+NETWORK = ROOT / "tests/importing/fixtures/network.onnx"
 ANYWHERE = {"tegula submit ": "tegula submit --dry-run ", "--device cuda": "--device opencl"}
 
 
@@ -26,8 +29,8 @@ class Surroundings:
             path = folder / name
             if isinstance(contents, str):
                 path.write_text(contents)
-            elif isinstance(contents, bytes):
-                path.write_bytes(contents)
+            elif isinstance(contents, Path):
+                (shutil.copytree if contents.is_dir() else shutil.copy)(contents, path)
             elif isinstance(contents, dict):
                 save_file(contents, path)
             elif name.endswith("ubyte.gz"):
@@ -43,12 +46,21 @@ def numbers(*shape):
 
 ONE_EPOCH = {"fashion-mlp.toml": "fashion-mlp.toml --set train.epochs=1"}
 SURROUNDINGS = {
-    "readme": Surroundings(changes={"10000000": "100000", **ONE_EPOCH}),
+    "readme": Surroundings(
+        {"model.onnx": NETWORK, "x.npy": numbers(100, 2, 3).astype("float32")},
+        {"10000000": "100000", **ONE_EPOCH},
+    ),
     "attention": Surroundings(
         {"book.txt": "Call me a tile. " * 500}, {"--steps 2000": "--steps 2 --batch 4 --sample 4"}
     ),
     "checkpoints": Surroundings(changes={"--checkpoint ck": "--checkpoint other"}),
     "cluster": Surroundings({"hosts": "localhost slots=2\n"}),
+    "coreml": Surroundings(
+        {
+            "model.mlpackage": ROOT / "tests/coreml/fixtures/resnet.mlpackage",
+            "images.npy": numbers(5, 3, 12, 12).astype("float32"),
+        }
+    ),
     "executables": Surroundings(
         {"start.npy": numbers(4), "x.npy": numbers(300, 4), "y.csv": "1.5\n" * 300}
     ),
@@ -71,9 +83,13 @@ SURROUNDINGS = {
     ),
     "importing": Surroundings(
         {
-            "model.onnx": (ROOT / "tests/importing/fixtures/network.onnx").read_bytes(),
+            "model.onnx": NETWORK,
             "x.npy": numbers(5, 2, 3).astype("float32"),
         }
+    ),
+    "inference": Surroundings(
+        {"model.onnx": NETWORK, "images.npy": numbers(100, 2, 3).astype("float32")},
+        {"input=images": "x=images"},
     ),
     "jobs": Surroundings(
         {"x.npy": numbers(50, 3)},

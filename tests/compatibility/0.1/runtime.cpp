@@ -166,8 +166,8 @@ void use_executables() {
                                   .verbosity = 0,
                                   .cache_size = 4,
                                   .device = "auto"};
-  Executable twice =
-      compile(body, CompileOptions{.options = options, .example_shapes = {{"x", {3}}}});
+  Executable twice = compile(
+      body, CompileOptions{.options = options, .example_shapes = {{"x", {3}}}, .trainable = false});
   twice.set_options({.cache_size = 8});
   twice.specialize({{{2}, DType::float64}});
   expect(twice.feeds()[0] == Port{.name = "x", .shape = {-1}, .dtype = DType::float64});
@@ -188,12 +188,14 @@ void use_executables() {
   expect(future.ready() && ended == 2 && last.type().dtype == total.dtype() &&
          total.name() == "total");
   expect(stack({total.value(), twice.variable("runs").value()}), {12, 4});
+  expect(twice.specialize_for({ones({7})})[0].shape == Shape{7});
   total.assign(zeros(total.shape()));
 
   twice.save("twice.tgpkg", PackageOptions{.specializations = true});
   twice.dump("twice.tg");
   expect(twice.dump().find("twice") != std::string::npos);
   expect(load_executable("twice.tgpkg").apply({ones({1})})[0], {2});
+  expect(twice.apply_with({ones({1})}, {zeros({}), zeros({})})[0], {2});
   expect(compile_job("target('y', ones([1]) * param('n', 1))", {.params = {{"n", "5"}}}).run({})[0],
          {5});
   const auto negate = [](const std::vector<Tensor>& x) { return std::vector{-x[0]}; };
