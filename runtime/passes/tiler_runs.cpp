@@ -10,18 +10,23 @@ namespace tegula {
 namespace {
 
 /// Whether each shard would have to fetch the weights again if it went through all layers alone.
+/// Replicas may fill five eighths of a budget, together with the weights as they were loaded.
 bool goes_layer_by_layer(const Trace& trace, Index budget) {
   Index bytes = 0;
   for (std::size_t i = trace.first_constant; i < trace.input_count; ++i) {
     bytes += trace.values[i].step->bytes();
   }
-  return trace.shards.count > 1 && bytes > budget / 2;
+  return trace.shards.count > 0 && bytes > budget / 5 * 2;
 }
 
-bool reads_constant(const Trace& trace, const TracedValue& value) {
-  return std::any_of(value.inputs.begin(), value.inputs.end(), [&trace](std::size_t input) {
-    return input >= trace.first_constant && input < trace.input_count;
-  });
+/// Of the constants that `value` reads; 0 if there are none.
+Index largest_constant(const Trace& trace, const TracedValue& value) {
+  Index bytes = 0;
+  for (const std::size_t input : value.inputs) {
+    if (input < trace.first_constant || input >= trace.input_count) continue;
+    bytes = std::max(bytes, trace.values[input].step->bytes());
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -73,7 +78,8 @@ void Tiler::tile_run(TiledValue& run) {
   const Trace& trace = trace_of(*run.how);
   std::vector<ValueId> ids;
   std::vector<ValueId> to_make;
-  const bool by_layer = goes_layer_by_layer(trace, sink_.layout_of(Grid()).budget);
+  const Index budget = sink_.layout_of(Grid()).budget;
+  const bool by_layer = goes_layer_by_layer(trace, budget);
   for (const TiledValue* input : run.inputs) ids.push_back(input->id);
   for (std::size_t i = trace.input_count; i < trace.values.size(); ++i) {
     const TracedValue& traced = trace.values[i];
@@ -82,8 +88,10 @@ void Tiler::tile_run(TiledValue& run) {
     for (const std::size_t input : traced.inputs) value.inputs.push_back(ids[input]);
     add(std::move(value));
     ids.push_back(last_inner_id_);
-    values_.at(last_inner_id_)->shards = trace.shards;
-    const bool is_layer = by_layer && !traced.is_recipe && reads_constant(trace, traced);
+    const Index weight = by_layer ? largest_constant(trace, traced) : 0;
+    // There is no room for replicas of a large one, such as a table, so the shards go to it.
+    if (weight <= budget / 8) values_.at(last_inner_id_)->shards = trace.shards;
+    const bool is_layer = weight > 0 && !traced.is_recipe;
     if (traced.is_milestone || is_layer) to_make.push_back(last_inner_id_);
   }
   while (!run.readers.empty()) {

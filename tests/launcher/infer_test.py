@@ -143,6 +143,18 @@ class TunedJobs(InferTest):
         self.assertLessEqual(self.per_rank("peak_bytes").max(), 16 << 20)
         self.assertLess(self.per_rank("bytes_received").max(), 26 << 20)
 
+    def test_a_table_that_has_no_room_on_every_rank_stays_where_it_is(self):
+        job = """
+            tune_for_inference()
+            rows = embedding(feed("ids", [-1, 128], "int64"), load("w.safetensors", name="table"))
+            target("y", sum(rows, axis=2))
+        """
+        table, ids = self.floats(100_000, 64), self.random.integers(0, 100_000, (16, 128))
+        self.prepare(job, {"table": table}, ids=ids)
+        self.infer("--batch", 8, "--memory", "32MiB", ranks=2)
+        self.assert_near(self.output(), table[ids].sum(2))
+        self.assertLess(self.per_rank("bytes_received").sum(), table.nbytes / 2)
+
 
 class Batches(InferTest):
     def test_an_input_of_several_budgets_streams_and_the_weights_travel_once(self):
