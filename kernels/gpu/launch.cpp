@@ -120,6 +120,7 @@ Launch& Launch::may_refuse(const DeviceCall& call) {
 
 void Launch::run(std::string_view body, Index groups_x, Index groups_y) {
   if (groups_x == 0 || groups_y == 0) return;
+  ensure(groups_y <= most_groups_y, "every GPU takes the groups of a launch");
   KernelSource source{"tegula_" + std::string(name_), std::move(definitions_)};
   append(source.body, {"KERNEL ", source.name, "(", buffer_parameters_, number_parameters_, ") {\n",
                        opening_, body, "\n}\n"});

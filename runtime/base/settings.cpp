@@ -39,6 +39,16 @@ Index read_size(Text text, Text source) {
   return *size;
 }
 
+double read_seconds(Text text, Text source) {
+  constexpr double longest = 1e9;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  if (error != std::errc{} || end != text.end() || !(seconds > 0 && seconds <= longest)) {
+    refuse("{}: '{}' is not a positive number of seconds", source, text);
+  }
+  return seconds;
+}
+
 std::string read_text(Text text, Text source) {
   if (text.empty()) refuse("{}: the value is empty", source);
   return std::string(text);
@@ -153,16 +163,6 @@ void read_config(Options& options, const std::string& path) {
 }
 
 }  // namespace
-
-double read_seconds(Text text, Text source) {
-  constexpr double longest = 1e9;
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
-  if (error != std::errc{} || end != text.end() || !(seconds > 0 && seconds <= longest)) {
-    refuse("{}: '{}' is not a positive number of seconds", source, text);
-  }
-  return seconds;
-}
 
 std::span<const OptionSpec> option_specs() { return specs; }
 

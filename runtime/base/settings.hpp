@@ -18,9 +18,6 @@ struct OptionSpec {
 
 std::span<const OptionSpec> option_specs();
 
-/// Refuses all but a positive number, and names `source` when it does.
-double read_seconds(std::string_view text, std::string_view source);
-
 /// Fills what `given` leaves unset from the environment, and then from the config file.
 Options complete_options(Options given);
 

@@ -70,10 +70,7 @@ Bundle::Bundle(TaskBuilder& tasks, Index tile)
   words = words.first(words.size() - 1).subspan(static_cast<std::size_t>(words.back()));
   while (!words.empty()) {
     const auto [dtype, shape, cuts] = take<PackedPart>(words);
-    if (tile >= starts_.back()) {
-      wanted_part_ = parts_.size();
-      wanted_tile_ = tile - starts_.back();
-    }
+    if (tile >= starts_.back()) wanted_tile_ = tile - starts_.back();
     parts_.push_back({dtype, {{shape.begin(), shape.end()}, {cuts.begin(), cuts.end()}}});
     starts_.push_back(starts_.back() + parts_.back().grid.tile_count());
   }

@@ -39,8 +39,7 @@ class Bundle {
   Index bytes_of(std::size_t part, Index tile) const {
     return parts_[part].grid.elements_of(tile) * size_of(parts_[part].dtype);
   }
-  /// What is asked for: a part, and a tile of its grid.
-  std::size_t wanted_part() const { return wanted_part_; }
+  /// What is asked for, in its part's grid.
   Index wanted_tile() const { return wanted_tile_; }
 
   void deliver(std::size_t part, Index tile, Tile made);
@@ -53,7 +52,6 @@ class Bundle {
   /// The number of each part's first tile, and then their count.
   std::vector<Index> starts_{0};
   Index padded_count_;
-  std::size_t wanted_part_ = 0;
   Index wanted_tile_ = 0;
 };
 

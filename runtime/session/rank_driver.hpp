@@ -31,7 +31,6 @@ class RankDriver {
              Services services);
 
   Worker& worker() { return worker_; }
-  const PlanRunner& plans() const { return plans_; }
   /// Null except on rank 0.
   Manager* manager() { return manager_.get(); }
 

@@ -15,7 +15,6 @@ class PlanRunner {
   void install(PlanPart part);
   /// The items of a launch.
   void launch(WordSpan items);
-  std::size_t plan_count() const { return plans_.size(); }
 
  private:
   struct Installed {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "launcher"))
 
-from harness import COMMAND, ENVIRONMENT, ROOT, CommandTest  # noqa: E402
+from harness import COMMAND, ROOT, CommandTest  # noqa: E402
 
 TEST_HOSTS = ROOT / "scripts/test-hosts"
 
@@ -75,16 +75,7 @@ class HostsTest(CommandTest):
 
     def start(self, words):
         """Starts a program in the background, with its output in pipes."""
-        process = subprocess.Popen(
-            [str(word) for word in words],
-            cwd=self.folder,
-            env=ENVIRONMENT,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-        )
-        self.enterContext(process)
+        process = self.spawn(words)
         self.addCleanup(process.kill)
         return process
 

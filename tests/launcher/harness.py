@@ -33,6 +33,19 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(result.returncode, status, result.stderr)
         return result
 
+    def spawn(self, words):
+        """Starts a program with its output in pipes. The caller sees to it that it ends."""
+        process = subprocess.Popen(
+            [str(word) for word in words],
+            cwd=self.folder,
+            env=ENVIRONMENT,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+        return self.enterContext(process)
+
     def tegula(self, *arguments, ranks=None, **expectations):
         launcher = [*MPIRUN, "-np", ranks] if ranks else []
         return self.launch([*launcher, COMMAND, *arguments], **expectations)

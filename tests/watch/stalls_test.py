@@ -3,14 +3,12 @@
 import os
 import signal
 import socket
-import subprocess
 import time
 from pathlib import Path
 
 from watching import (
     COMMAND,
     ENDLESS,
-    ENVIRONMENT,
     MPIRUN,
     SCENARIOS,
     CommandTest,
@@ -40,16 +38,7 @@ class StallTest(CommandTest):
         """Gives mpirun and the ranks' process ids, once the job has saved started.npy."""
         note_pid = ["sh", "-c", 'echo $$ >"$OMPI_COMM_WORLD_RANK.pid"; exec "$@"', "sh"]
         run = ["run", "-e", job, "--tile", "64", "--stall-timeout", str(TIMEOUT), *options]
-        mpirun = subprocess.Popen(
-            [*UNBOUND, *note_pid, COMMAND, *run],
-            cwd=self.folder,
-            env=ENVIRONMENT,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-        )
-        self.enterContext(mpirun)
+        mpirun = self.spawn([*UNBOUND, *note_pid, COMMAND, *run])
         self.addCleanup(mpirun.terminate)
         self.wait_until((self.folder / "started.npy").exists)
         return mpirun, [int((self.folder / f"{rank}.pid").read_text()) for rank in range(3)]

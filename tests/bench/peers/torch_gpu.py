@@ -27,7 +27,7 @@ def chain(dtype: torch.dtype, count: int) -> Work:
     x, y = 2 * ramp - 1, 1 - ramp
 
     def total() -> float:
-        return ((x * y + x).abs().sqrt() - y).sum().item()
+        return float(((x * y + x).abs().sqrt() - y).sum().item())
 
     print(f"value={total()}")
     return total
