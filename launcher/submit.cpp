@@ -169,7 +169,7 @@ class SubmitCommand : public Command {
          {"--launcher", "NAME", "What starts the ranks: mpirun (default) or srun", &launcher_},
          {"--signal-before", "SECONDS",
           "Send SIGUSR1 so long before the limit (default: 300, if it has checkpoints)", &warning_},
-         {"--requeue", "", "Requeue on exit status 75 (default: with --checkpoint)", &requeue_},
+         {"--requeue", "", "Requeue on exit status 75 (default: if it has checkpoints)", &requeue_},
          {"--no-requeue", "", "Never requeue", &no_requeue_},
          {"--max-requeues", "N", "Stop after so many (default: 100)", &most_requeues_},
          {"--dry-run", "", "Print the script, and submit nothing", &dry_run_}});
@@ -244,7 +244,8 @@ class SubmitCommand : public Command {
 
   /// A command that cannot save its state gets no signal, which would only end it early.
   void arrange_restarts(BatchJob& job, std::optional<std::size_t> subcommand) const {
-    const bool has_checkpoints = subcommand && has_flag(job.command, "--checkpoint");
+    const bool has_checkpoints = subcommand && (job.command[*subcommand] == "train" ||
+                                                has_flag(job.command, "--checkpoint"));
     const bool wants_requeue = requeue_ || most_requeues_;
     if (wants_requeue && no_requeue_) refuse("tegula submit: --no-requeue forbids requeuing");
     if (subcommand && !has_checkpoints && (wants_requeue || warning_)) {

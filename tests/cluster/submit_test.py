@@ -50,6 +50,11 @@ class Scripts(HostsTest):
         self.assertNotIn("scontrol", self.script("--no-requeue", *RESUMABLE))
         self.assertEqual(self.script(*RESUMABLE, "--resume").count("--resume"), 1)
 
+    def test_training_is_signalled_requeued_and_resumed(self):
+        training = ["--time", 60, "--", "train", "model.toml"]
+        self.assertLessEqual({"--requeue", "--signal=B:USR1@300"}, set(self.flags(*training)))
+        self.assertIn('train "${resume[@]}" model.toml', self.script(*training))
+
     def test_bad_requests_are_refused_by_name(self):
         job = ["--", "run", "job.tg"]
         requests = {
