@@ -370,6 +370,27 @@ def mse_loss(x: TensorLike, targets: TensorLike) -> Tensor:
 def multiply(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`x1 * x2`."""
 
+def nan_to_num(x: TensorLike, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
+    """Puts numbers in place of NaN and the infinities, which by default become the type's largest and smallest."""
+
+def nanmax(x: TensorLike, axis: Lengths | None = None, keepdims: bool = False) -> Tensor:
+    """The largest element that is not NaN; NaN if all are."""
+
+def nanmean(x: TensorLike, axis: Lengths | None = None, keepdims: bool = False) -> Tensor:
+    """The mean of the elements that are not NaN; NaN if there are none."""
+
+def nanmin(x: TensorLike, axis: Lengths | None = None, keepdims: bool = False) -> Tensor:
+    """The smallest element that is not NaN; NaN if all are."""
+
+def nanstd(x: TensorLike, axis: Lengths | None = None, correction: float | Tensor = 0, keepdims: bool = False) -> Tensor:
+    """The square root of `nanvar`."""
+
+def nansum(x: TensorLike, axis: Lengths | None = None, keepdims: bool = False) -> Tensor:
+    """The sum of the elements that are not NaN."""
+
+def nanvar(x: TensorLike, axis: Lengths | None = None, correction: float | Tensor = 0, keepdims: bool = False) -> Tensor:
+    """The variance of the elements that are not NaN; NaN unless they outnumber `correction`."""
+
 def negative(x: TensorLike) -> Tensor:
     """`-x`."""
 
