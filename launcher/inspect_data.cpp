@@ -5,6 +5,7 @@
 #include "base/sizes.hpp"
 #include "exec/definition.hpp"
 #include "io/binary_formats.hpp"
+#include "io/csv.hpp"
 #include "io/safetensors.hpp"
 
 namespace tegula::launcher {
@@ -79,13 +80,27 @@ std::string describe_data(const std::string& path) {
     }
     return text;
   }
-  const io::Contents contents = io::inspect(file, {});
+  const io::TextColumns table = io::find_text_columns(file);
+  LoadOptions options;
+  std::vector<std::string> left_out;
+  for (std::size_t i = 0; i < table.is_text.size(); ++i) {
+    if (table.is_text[i]) {
+      left_out.push_back(table.names.empty() ? std::to_string(i) : table.names[i]);
+    } else {
+      options.columns.emplace_back(static_cast<Index>(i));
+    }
+  }
+  const io::Contents contents = io::inspect(file, options);
   const bool is_packed = contents.layout.extent.packing == io::Packing::gzip;
   std::string text = fmt::format("{}: {}{}\narray: {}\n", path, format_of(file, contents.layout),
                                  is_packed ? ", gzipped" : "", array_text(contents));
   if (!contents.names.empty()) {
     text +=
         fmt::format("columns: {}\n", printable(fmt::format("{}", fmt::join(contents.names, ", "))));
+  }
+  if (!left_out.empty()) {
+    text += fmt::format("columns of text, which columns= must leave out: {}\n",
+                        printable(fmt::format("{}", fmt::join(left_out, ", "))));
   }
   return text;
 }

@@ -16,6 +16,12 @@ namespace {
 
 enum class Format : std::uint8_t { npy, npz, safetensors, idx, market, csv };
 
+Extent whole_of(const File& file) {
+  if (file.size() == 0) refuse("{}: is empty", file.name());
+  const bool gzipped = file.size() >= 2 && file.read(0, 2) == "\x1f\x8b";
+  return {0, file.size(), gzipped ? Packing::gzip : Packing::plain};
+}
+
 /// A name that promises a format is held to it; otherwise the first bytes decide.
 Format format_of(const File& file, const Extent& whole) {
   const std::string extension = extension_of(file.name());
@@ -69,10 +75,14 @@ Contents checked(const File& file, Contents contents, Index recorded_size = 0) {
 
 }  // namespace
 
+TextColumns find_text_columns(const File& file) {
+  const Extent whole = whole_of(file);
+  return format_of(file, whole) == Format::csv ? find_text_columns(file, whole) : TextColumns{};
+}
+
 Contents inspect(const File& file, const LoadOptions& options) {
-  if (file.size() == 0) refuse("{}: is empty", file.name());
-  const bool gzipped = file.size() >= 2 && file.read(0, 2) == "\x1f\x8b";
-  const Extent whole{0, file.size(), gzipped ? Packing::gzip : Packing::plain};
+  const Extent whole = whole_of(file);
+  const bool gzipped = whole.packing == Packing::gzip;
   const Format format = format_of(file, whole);
   require_fitting_options(file, format, options);
   if (gzipped && (format == Format::npz || format == Format::safetensors)) {

@@ -239,6 +239,27 @@ Index index_rows(const File& file, const RowParser& parser, Contents& contents) 
 
 }  // namespace
 
+TextColumns find_text_columns(const File& file, const Extent& extent) {
+  const LoadOptions options;
+  const TableFinder table(take_sample(file, text_layout(file, extent, Coding::csv), options),
+                          options);
+  TextColumns columns{.is_text =
+                          std::vector<bool>(static_cast<std::size_t>(table.width - table.first))};
+  if (!table.names.empty()) {
+    columns.names.assign(table.names.begin() + table.first, table.names.begin() + table.width);
+  }
+  for (std::size_t row = table.first_row; row < table.sample.lines.size(); ++row) {
+    CellCursor cells(table.sample.lines[row].text, table.delimiter);
+    for (Index column = 0; column < table.width && !cells.done(); ++column) {
+      const std::string_view cell = cells.take();
+      if (column < table.first || cell.empty() || marks_missing(cell) || looks_numeric(cell))
+        continue;
+      columns.is_text[static_cast<std::size_t>(column - table.first)] = true;
+    }
+  }
+  return columns;
+}
+
 Contents inspect_csv(const File& file, const Extent& extent, const LoadOptions& given) {
   require_valid(file, given);
   Contents contents{.layout = text_layout(file, extent, Coding::csv)};

@@ -77,6 +77,12 @@ char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
 
 }  // namespace
 
+bool marks_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 8> marks{"NA",   "N/A",  "n/a",  "#N/A",
+                                                  "<NA>", "NULL", "null", "\\N"};
+  return std::find(marks.begin(), marks.end(), cell) != marks.end();
+}
+
 bool has_only_filler(std::string_view record, char delimiter) {
   // A lone "" is how a table of one column writes a missing value.
   const auto is_filler = [=](char c) { return c == delimiter || is_blank(c) || c == '"'; };
@@ -131,6 +137,8 @@ void RowParser::refuse_cell(const Line& line, std::string_view cell, Index colum
   std::string why = fmt::format("{} in column {} ", quoted(cell), column + 1);
   if (cell.empty()) {
     why = fmt::format("column {} is empty, and {} has no NaN", column + 1, name_of(dtype_));
+  } else if (marks_missing(cell)) {
+    why += fmt::format("is a missing value, and {} has no NaN", name_of(dtype_));
   } else if (is_number(cell, dialect_.decimal)) {
     why += fmt::format("does not fit {}", name_of(dtype_));
   } else if (is_number(cell, other) || has_thousands(cell, other)) {
@@ -144,7 +152,8 @@ void RowParser::refuse_cell(const Line& line, std::string_view cell, Index colum
 
 void RowParser::parse_cell(const Line& line, std::string_view cell, Index column,
                            std::byte* element) const {
-  if (parse_element(cell.empty() ? "nan" : cell, dialect_.decimal, dtype_, element)) return;
+  const bool is_missing = cell.empty() || marks_missing(cell);
+  if (parse_element(is_missing ? "nan" : cell, dialect_.decimal, dtype_, element)) return;
   const char grouping = other_mark(dialect_.decimal);
   std::string plain(cell);
   if (dtype_ == DType::boolean) {

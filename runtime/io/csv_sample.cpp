@@ -11,12 +11,6 @@
 namespace tegula::io {
 namespace {
 
-bool looks_numeric(std::string_view cell) {
-  return is_number(cell, '.') || is_number(cell, ',') || has_thousands(cell, ',') ||
-         has_thousands(cell, '.') || cell == "True" || cell == "False" || cell == "true" ||
-         cell == "false" || cell == "TRUE" || cell == "FALSE";
-}
-
 /// How well a delimiter explains the sample's later lines, which are past any title.
 enum class Fit : std::uint8_t { none, splits, finds_numbers, all_numbers };
 
@@ -44,6 +38,12 @@ Index lines_of_numbers(const CsvSample& sample, char delimiter) {
 }
 
 }  // namespace
+
+bool looks_numeric(std::string_view cell) {
+  return is_number(cell, '.') || is_number(cell, ',') || has_thousands(cell, ',') ||
+         has_thousands(cell, '.') || cell == "True" || cell == "False" || cell == "true" ||
+         cell == "false" || cell == "TRUE" || cell == "FALSE";
+}
 
 bool splits_into_numbers(std::string_view record, char delimiter) {
   const CellCounts row = count_cells(record, delimiter);
@@ -73,13 +73,16 @@ CsvSample take_sample(const File& file, const Layout& layout, const LoadOptions&
 
 CellCounts count_cells(std::string_view record, char delimiter) {
   CellCounts counts;
+  Index missing = 0;
   for (CellCursor cells(record, delimiter); !cells.done(); ++counts.cells) {
     const std::string_view cell = cells.take();
     if (cell.empty()) continue;
     if (counts.filled_end == 0) counts.first_filled = counts.cells;
     counts.filled_end = counts.cells + 1;
-    ++(looks_numeric(cell) ? counts.numbers : counts.words);
+    ++(looks_numeric(cell) ? counts.numbers : marks_missing(cell) ? missing : counts.words);
   }
+  // Among words alone, "NA" is as likely a column's name.
+  (counts.words > 0 && counts.numbers == 0 ? counts.words : counts.numbers) += missing;
   return counts;
 }
 

@@ -38,6 +38,9 @@ struct CellCounts {
 
 CsvSample take_sample(const File& file, const Layout& layout, const LoadOptions& options);
 
+/// Whether a cell is a number in some dialect, or a truth value.
+bool looks_numeric(std::string_view cell);
+
 CellCounts count_cells(std::string_view record, char delimiter);
 
 bool splits_into_numbers(std::string_view record, char delimiter);

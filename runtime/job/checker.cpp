@@ -22,6 +22,22 @@ Names function_names() {
   return names;
 }
 
+/// For a name of NumPy's, what does its work here; a near spelling would offer `det` for `dot`.
+std::string advice_for(std::string_view name) {
+  static const std::unordered_map<std::string_view, std::string_view> ways{
+      {"column_stack", "concat(matrices, axis=1) or stack(vectors, axis=1)"},
+      {"concatenate", "concat(arrays, axis)"},
+      {"dot", "a @ b"},
+      {"hstack", "concat(arrays, axis=-1)"},
+      {"median", "sort(x), and take its middle"},
+      {"permutation", "argsort(uniform([n]))"},
+      {"power", "a ** b"},
+      {"vstack", "concat(matrices) or stack(vectors)"}};
+  const auto way = ways.find(name);
+  if (way == ways.end()) return suggestion(name, function_names());
+  return fmt::format("; write {}", way->second);
+}
+
 bool is_type_name(std::string_view name) {
   for (int i = 0; static_cast<DType>(i) != DType::object; ++i) {
     if (name_of(static_cast<DType>(i)) == name) return true;
@@ -153,7 +169,7 @@ class Checker {
     }
     call.function = find_function(name);
     if (call.builtin == nullptr && call.function == nullptr) {
-      refuse("there is no function '{}'{}", name, suggestion(name, function_names()));
+      refuse("there is no function '{}'{}", name, advice_for(name));
     }
     if (call.builtin != nullptr && call.function != nullptr && !call.keywords.empty()) {
       // `round(x, ndigits=2)` is Python's, and `sum(x, axis=0)` the table's.
