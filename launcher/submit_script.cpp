@@ -101,6 +101,8 @@ std::string launcher(const BatchJob& job) {
     return R"(srun --mpi=pmix ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"})";
   }
   std::string text =
+      "# mpirun would load OpenCL's drivers, and one with LLVM in it swallows SIGUSR1.\n"
+      "export HWLOC_COMPONENTS=-opencl${HWLOC_COMPONENTS:+,$HWLOC_COMPONENTS}\n"
       "# mpirun's daemons need all of a node's cores, which the ranks then divide.\n"
       "unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK\n"
       "mpirun --bind-to none -x BATCH_COMMAND";

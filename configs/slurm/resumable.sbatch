@@ -14,6 +14,9 @@
 
 # module load openmpi
 
+# mpirun would load OpenCL's drivers, and one with LLVM in it swallows SIGUSR1.
+export HWLOC_COMPONENTS=-opencl
+
 # A requeued job keeps its id, so it finds its own checkpoints and no other job's.
 mpirun --bind-to none tegula run "$@" --checkpoint "checkpoints-$SLURM_JOB_ID" --resume &
 launcher=$!

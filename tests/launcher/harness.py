@@ -10,7 +10,8 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMAND = os.environ.get("COMMAND_UNDER_TEST", str(ROOT / "build/bin/tegula"))
 ENVIRONMENT = {name: text for name, text in os.environ.items() if not name.startswith("TEGULA_")}
 ENVIRONMENT |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-MPIRUN = ["mpirun", "--oversubscribe", "--timeout", "120"]
+# With PoCL loaded, mpirun would not pass SIGUSR1 on.
+MPIRUN = ["env", "HWLOC_COMPONENTS=-opencl", "mpirun", "--oversubscribe", "--timeout", "120"]
 
 
 class CommandTest(unittest.TestCase):
