@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <limits>
 
 #include "kernels/gpu/entry.hpp"
@@ -59,10 +60,11 @@ void enqueue_merge(const MergePartials& merge, const DeviceCall& call) {
   const std::size_t planes = call.outputs.size();
   std::string body = "Partial left = neutral(0), right = left;\n";
   for (std::size_t input = 0; input < 2 * planes; ++input) {
-    launch.buffer(fmt::format("input{}", input), plane_type(merge.reducer, input % planes),
+    const std::size_t plane = input < planes ? input : input - planes;
+    launch.buffer(fmt::format("input{}", input), plane_type(merge.reducer, plane),
                   call.inputs[input].data);
-    body += fmt::format("{}.plane{} = input{}[i];\n", input < planes ? "left" : "right",
-                        input % planes, input);
+    body +=
+        fmt::format("{}.plane{} = input{}[i];\n", input < planes ? "left" : "right", plane, input);
   }
   if (merge.reducer == Reducer::moments) {
     launch.number("left_count", merge.left_count).number("right_count", merge.right_count);
@@ -97,7 +99,7 @@ Word neutral_bits(Reducer reducer, DType dtype) {
   if (reducer == Reducer::product) return is_real ? std::bit_cast<Word>(1.0) : 1;
   if (reducer == Reducer::sum) return is_real ? std::bit_cast<Word>(-0.0) : 0;
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (is_real) return std::bit_cast<Word>(seeks_largest(reducer) ? -infinity : infinity);
+  if (is_real) return std::bit_cast<Word>(std::copysign(infinity, seeks_largest(reducer) ? -1 : 1));
   const Word least = dtype == DType::int64 ? std::numeric_limits<Word>::min() : 0;
   return seeks_largest(reducer) ? least : ~least;
 }

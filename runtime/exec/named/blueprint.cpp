@@ -84,7 +84,7 @@ class Cutter {
     }
   }
 
-  Function cut(const Writes& writes, CompileSettings settings = {}) const {
+  Function cut(const Writes& writes, const CompileSettings& settings = {}) const {
     return cut(writes.function, state_, positions_of(writes), writes.slots, settings);
   }
 
