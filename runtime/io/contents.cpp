@@ -42,9 +42,11 @@ void require_fitting_options(const File& file, Format format, const LoadOptions&
     refuse("{}: holds one array; name= is for .npz and safetensors files", file.name());
   }
   if (format != Format::csv && (!options.columns.empty() || options.header || options.delimiter ||
-                                options.decimal || options.skip != 0)) {
-    refuse("{}: is not CSV, so columns=, header=, delimiter=, decimal= and skip= do not apply",
-           file.name());
+                                options.decimal || options.skip != 0 || options.allow_na)) {
+    refuse(
+        "{}: is not CSV, so columns=, header=, delimiter=, decimal=, skip= and allow_na= "
+        "do not apply",
+        file.name());
   }
 }
 

@@ -26,8 +26,9 @@ struct CsvDialect {
   bool decimal_given = false;  ///< Then the other mark can only group thousands.
   Index first = 0;             ///< The table's cells are `first` to `width`; others are empty.
   Index width = 0;
+  bool allows_na = false;
 
-  auto fields() { return std::tie(delimiter, decimal, decimal_given, first, width); }
+  auto fields() { return std::tie(delimiter, decimal, decimal_given, first, width, allows_na); }
 };
 
 enum class Symmetry : std::uint8_t { general, symmetric, skew };

@@ -288,7 +288,8 @@ Contents inspect_csv(const File& file, const Extent& extent, const LoadOptions& 
                            ? *options.decimal
                            : find_decimal(table.sample, table.first_row, table.delimiter, is_read);
   layout.dtype = options.dtype.value_or(DType::float64);
-  layout.csv = {table.delimiter, decimal, options.decimal.has_value(), table.first, table.width};
+  layout.csv = {table.delimiter, decimal,     options.decimal.has_value(),
+                table.first,     table.width, options.allow_na};
   layout.preamble =
       table.first_row == 0 ? options.skip : table.sample.lines[table.first_row - 1].lines_through;
   const Index rows = index_rows(file, RowParser(layout, contents.columns), contents);

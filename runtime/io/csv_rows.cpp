@@ -137,6 +137,8 @@ void RowParser::refuse_cell(const Line& line, std::string_view cell, Index colum
   std::string why = fmt::format("{} in column {} ", quoted(cell), column + 1);
   if (cell.empty()) {
     why = fmt::format("column {} is empty, and {} has no NaN", column + 1, name_of(dtype_));
+  } else if (marks_missing(cell) && !dialect_.allows_na) {
+    why += "is not a number; allow_na=True reads it as NaN";
   } else if (marks_missing(cell)) {
     why += fmt::format("is a missing value, and {} has no NaN", name_of(dtype_));
   } else if (is_number(cell, dialect_.decimal)) {
@@ -152,7 +154,7 @@ void RowParser::refuse_cell(const Line& line, std::string_view cell, Index colum
 
 void RowParser::parse_cell(const Line& line, std::string_view cell, Index column,
                            std::byte* element) const {
-  const bool is_missing = cell.empty() || marks_missing(cell);
+  const bool is_missing = cell.empty() || (dialect_.allows_na && marks_missing(cell));
   if (parse_element(is_missing ? "nan" : cell, dialect_.decimal, dtype_, element)) return;
   const char grouping = other_mark(dialect_.decimal);
   std::string plain(cell);

@@ -118,7 +118,7 @@ TEST_F(Csv, WhatIsWrongOrAmbiguousIsRefusedByLineAndColumn) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"1,2,3\n4,5,6\n7,8\n9,10,11\n", "a.csv:3:4: the row is short"},
       {"1,2\n3,4\n5,6,7\n", "a.csv:3:5: '7' in column 3 lies outside"},
-      {"a,b\r\n1,2\r\n\r\n3,two\r\n", "a.csv:4:3: 'two' in column 2 is not a number"},
+      {"a,b\r\n1,2\r\n\r\n3,n/a\r\n", "a.csv:4:3: 'n/a' in column 2 is not a number"},
       {"1,x\n3,4\n", "a.csv:1:3: 'x'"},
       {"a,b\nfoo,bar\n3,4\n", "a.csv:2:1: 'foo'"},
       {"a,b\n1,2\n3,4 5\n", "a.csv:3:3: '4 5'"},

@@ -17,13 +17,15 @@ class Tables(CommandTest):
     def assert_equal(self, got, wanted):
         np.testing.assert_array_equal(got, np.array(wanted), strict=True)
 
-    def test_the_usual_marks_of_a_missing_value_are_nan(self):
+    def test_the_usual_marks_of_a_missing_value_are_nan_on_request(self):
         marks = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", r"\N", '"NA"', " NA "]
         text = "a,b\n" + "".join(f"{mark},2\n" for mark in marks)
-        self.assert_equal(self.loaded(text), [[np.nan, 2]] * len(marks))
+        self.assert_equal(self.loaded(text, "allow_na=True"), [[np.nan, 2]] * len(marks))
+        message = self.job("load('a.csv')", status=2).stderr
+        self.assertIn("a.csv:2:1: 'NA' in column 1 is not a number; allow_na=True", message)
 
     def test_a_first_row_of_missing_values_is_no_header(self):
-        self.assert_equal(self.loaded("NA,NA\n1,2\n"), [[np.nan, np.nan], [1, 2]])
+        self.assert_equal(self.loaded("NA,NA\n1,2\n", "allow_na=True"), [[np.nan, np.nan], [1, 2]])
 
     def test_na_among_names_is_a_name(self):
         self.assert_equal(self.loaded("EU,NA\n1,2\n"), [[1.0, 2.0]])
@@ -31,7 +33,7 @@ class Tables(CommandTest):
 
     def test_a_missing_integer_is_refused(self):
         (self.folder / "a.csv").write_text("a,b\n1,NA\n")
-        message = self.job("load('a.csv', dtype='int32')", status=2).stderr
+        message = self.job("load('a.csv', dtype='int32', allow_na=True)", status=2).stderr
         self.assertIn("a.csv:2:3: 'NA' in column 2 is a missing value, and int32 has no", message)
 
     def test_inspect_tells_the_columns_of_numbers_from_those_of_text(self):

@@ -108,14 +108,16 @@ Json load_json(const StoredLoad& load) {
           {"header", optional_json(options.header)},
           {"delimiter", optional_json<unsigned char>(options.delimiter)},
           {"decimal", optional_json<unsigned char>(options.decimal)},
-          {"skip", options.skip}};
+          {"skip", options.skip},
+          {"allow_na", options.allow_na}};
 }
 
 StoredLoad load_from(const Json& json) {
   LoadOptions options{.header = optional_from<bool>(json.at("header")),
                       .delimiter = optional_from<char>(json.at("delimiter")),
                       .decimal = optional_from<char>(json.at("decimal")),
-                      .skip = json.at("skip")};
+                      .skip = json.at("skip"),
+                      .allow_na = json.value("allow_na", false)};
   if (!json.at("name").is_null()) options.name = text_from(json.at("name"));
   if (!json.at("dtype").is_null()) options.dtype = dtype_named(text_from(json.at("dtype")));
   for (const Json& column : json.at("columns")) {

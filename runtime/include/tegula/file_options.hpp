@@ -22,6 +22,7 @@ struct LoadOptions {
   std::optional<char> delimiter{};    ///< ' ' stands for any run of spaces and tabs.
   std::optional<char> decimal{};      ///< '.' or ','.
   Index skip{};                       ///< Lines to pass over at the top.
+  bool allow_na{};                    ///< Read `NA`, `NULL` and their kin as NaN.
 };
 
 struct SaveOptions {

@@ -39,16 +39,17 @@ std::vector<Column> columns_from(const Maybe<std::vector<Dynamic>>& given) {
 void list_file_functions(FunctionList& list) {
   list.add(
       "load(path, name=None, dtype=None, columns=None, header=None, delimiter=None, decimal=None, "
-      "skip=0)",
+      "skip=0, allow_na=False)",
       "The array in an .npy, .npz, safetensors, IDX, Matrix Market or CSV file. A pattern or a "
       "list of paths is joined on axis 0.",
       {},
       [](const std::vector<std::string>& paths, Maybe<std::string> name, Maybe<DType> dtype,
          const Maybe<std::vector<Dynamic>>& columns, const Dynamic& header,
-         const Maybe<std::string>& delimiter, const Maybe<std::string>& decimal, Index skip) {
-        return load_all(paths,
-                        {std::move(name), dtype, columns_from(columns), truth(header),
-                         character(delimiter, "delimiter"), character(decimal, "decimal"), skip});
+         const Maybe<std::string>& delimiter, const Maybe<std::string>& decimal, Index skip,
+         bool allow_na) {
+        return load_all(paths, {std::move(name), dtype, columns_from(columns), truth(header),
+                                character(delimiter, "delimiter"), character(decimal, "decimal"),
+                                skip, allow_na});
       });
   list.add("save(path, x, name=None)",
            "Writes `x` as .npy, .safetensors, .mtx, .csv or .tsv, whole or not at all.", {},

@@ -289,7 +289,7 @@ def less_equal(x1: TensorLike, x2: TensorLike) -> Tensor:
 def linspace(start: float | Tensor, stop: float | Tensor, num: int, dtype: DTypeLike | None = None, endpoint: bool = True, *, device: str | None = None) -> Tensor:
     """Evenly spaced numbers."""
 
-def load(path: PathLike | Sequence[PathLike], name: str | None = None, dtype: DTypeLike | None = None, columns: Any = None, header: bool | None = None, delimiter: str | None = None, decimal: str | None = None, skip: int = 0) -> Tensor:
+def load(path: PathLike | Sequence[PathLike], name: str | None = None, dtype: DTypeLike | None = None, columns: Any = None, header: bool | None = None, delimiter: str | None = None, decimal: str | None = None, skip: int = 0, allow_na: bool = False) -> Tensor:
     """The array in an .npy, .npz, safetensors, IDX, Matrix Market or CSV file. A pattern or a list of paths is joined on axis 0."""
 
 def log(x: TensorLike) -> Tensor:

@@ -142,7 +142,8 @@ void use_files() {
                                        .header = true,
                                        .delimiter = ';',
                                        .decimal = ',',
-                                       .skip = 1}),
+                                       .skip = 1,
+                                       .allow_na = true}),
          {2, 1.5});
 
   const CheckpointOptions options{
