@@ -58,7 +58,10 @@ class DevicesTest(BackgroundTest):
         options = ["--device", "opencl", "--tile", 2000, "--stats", "stats.json"]
         self.job('save("c.npy", load("a.npy") @ load("b.npy").T)', *options)
         np.testing.assert_allclose(np.load(self.folder / "c.npy"), a @ b.T, rtol=1e-12)
-        self.assertGreater(self.stats()["per_rank"][0]["device_peak_bytes"], 5 * a.nbytes)
+        (rank,) = self.stats()["per_rank"]
+        # On NVIDIA's cards CLBlast multiplies tiles of this size as they lie.
+        copies = 0 if "NVIDIA" in rank["device_name"] else 2
+        self.assertGreaterEqual(rank["device_peak_bytes"], (3 + copies) * a.nbytes)
         self.job('save("x.npy", solve_triangular(load("t.npy"), load("sides.npy")))', *options)
         self.assertEqual(self.stats()["cpu_fallbacks"], {})
         np.testing.assert_allclose(t @ np.load(self.folder / "x.npy"), sides, atol=1e-12)
