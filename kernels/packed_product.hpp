@@ -2,8 +2,8 @@
 
 #include "kernels/kernel.hpp"
 
-// Products in float32 whose right factor is *packed*: it lies as panels of `packed_columns` columns,
-// one after another, each row by row. The last panel is as narrow as what is left.
+// Products in float32 whose right factor is *packed*: it lies as panels of `packed_columns`
+// columns, one after another, each row by row. The last panel is as narrow as what is left.
 
 namespace tegula {
 

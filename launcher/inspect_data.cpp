@@ -81,7 +81,7 @@ std::string describe_data(const std::string& path) {
     return text;
   }
   const io::TextColumns table = io::find_text_columns(file);
-  LoadOptions options;
+  LoadOptions options{.allow_na = !table.is_text.empty()};
   std::vector<std::string> left_out;
   for (std::size_t i = 0; i < table.is_text.size(); ++i) {
     if (table.is_text[i]) {

@@ -101,7 +101,8 @@ CompiledFunction::CompiledFunction(std::vector<ValueType> inputs, const Body& bo
   }
   trace.first_constant -= settings.steady_inputs;
   state.steps = run_steps_of(std::move(trace));
-  for (const auto& step : state.steps.results) state.output_types.push_back({step->dtype, step->grid});
+  for (const auto& step : state.steps.results)
+    state.output_types.push_back({step->dtype, step->grid});
 }
 
 const std::vector<ValueType>& CompiledFunction::input_types() const { return state_->input_types; }

@@ -104,7 +104,8 @@ Trace part_of(const Trace& trace, const Positions& inputs, const Positions& outp
   for (std::size_t i = 0; i < trace.values.size(); ++i) {
     if (!is_needed[i] || moved[i] != absent) continue;
     moved[i] = part.values.size();
-    for (std::size_t& input : part.values.emplace_back(trace.values[i]).inputs) input = moved[input];
+    for (std::size_t& input : part.values.emplace_back(trace.values[i]).inputs)
+      input = moved[input];
   }
   for (const std::size_t output : outputs) part.outputs.push_back(moved[output]);
   part.input_count = inputs.size();
@@ -170,7 +171,8 @@ std::vector<RunConstant> ConstantPool::fold(Trace& trace, const std::vector<Node
   }
   std::shared_ptr<Prelude> prelude;
   if (!missing.empty()) {
-    Trace part = part_of(trace, positions_between(trace.first_constant, trace.input_count), missing);
+    Trace part =
+        part_of(trace, positions_between(trace.first_constant, trace.input_count), missing);
     part.may_replay = false;
     part.first_constant = part.input_count;
     // Constants of one tile lie on rank 0, and so stay there.

@@ -25,7 +25,9 @@ class Inference {
 
   static bool is_on() { return depth > 0; }
   /// Whether it is on, and `grid` is cut into its shards and no further.
-  static bool has_shards(const Grid& grid) { return is_on() && grid.tile_count() == Sharding::count(); }
+  static bool has_shards(const Grid& grid) {
+    return is_on() && grid.tile_count() == Sharding::count();
+  }
 
  private:
   static inline thread_local int depth = 0;

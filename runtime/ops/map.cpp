@@ -112,7 +112,8 @@ Grid MapBuilder::choose_grid() const {
   constexpr Index most_tiles_per_usual = 4;
   Grid usual = default_grid(grid.shape());
   const bool is_sound = grid.elements_of(0) <= tile_sizes().most &&
-(grid.tile_count() <= most_tiles_per_usual * usual.tile_count() || Inference::has_shards(grid));
+                        (grid.tile_count() <= most_tiles_per_usual * usual.tile_count() ||
+                         Inference::has_shards(grid));
   return is_sound ? std::move(grid) : std::move(usual);
 }
 

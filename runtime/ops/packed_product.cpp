@@ -5,9 +5,9 @@
 
 #include "graph/build.hpp"
 #include "kernels/packed_product.hpp"
+#include "ops/epilogue.hpp"
 #include "ops/inference.hpp"
 #include "ops/layout.hpp"
-#include "ops/epilogue.hpp"
 #include "ops/rows.hpp"
 
 namespace tegula {
@@ -45,7 +45,8 @@ Tile tile_product(TaskBuilder& tasks, Index tile) {
       Tiles inputs{rows, tasks.input(1, weight.index_of(at))};
       if (result) inputs.push_back(std::move(result));
       const bool is_last = at[outer] + 1 == end_column && at[inner] + 1 == weight.counts()[inner];
-      const Words epilogue = is_last ? epilogue_for(tasks, tile, product.epilogue, inputs) : Words();
+      const Words epilogue =
+          is_last ? epilogue_for(tasks, tile, product.epilogue, inputs) : Words();
       how.epilogue = epilogue;
       result = tasks.run(
           how, inputs, step.bytes_of(tile),
@@ -97,7 +98,8 @@ Tensor multiply_packed(const Factor& a, const Factor& b) {
                             widened(b.tensor));
   Step step{&matmul_op, DType::float32, std::move(*grid), {packed(Product{false, b.transposed})}};
   return astype(
-      make_node(std::move(step), retile(widened(std::move(rows)), *tile), std::move(weight)), dtype);
+      make_node(std::move(step), retile(widened(std::move(rows)), *tile), std::move(weight)),
+      dtype);
 }
 
 }  // namespace tegula

@@ -8,7 +8,8 @@ namespace tegula {
 const Op& packed_product_op();
 
 /// The product of an executable that is tuned for inference (see `Inference`), in which no shard
-/// leaves its rank. Gives no value for factors that it does not suit, and outside such an executable.
+/// leaves its rank. Gives no value for factors that it does not suit, and outside such an
+/// executable.
 Tensor multiply_packed(const Factor& a, const Factor& b);
 
 }  // namespace tegula

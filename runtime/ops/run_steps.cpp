@@ -29,8 +29,11 @@ RunSteps run_steps_of(Trace trace) {
     own.device = step.device;
     steps.results.push_back(std::make_shared<const Step>(std::move(own)));
   }
-  steps.run = std::make_shared<const Step>(Step{
-      &run_op(), DType::uint8, Grid({0}, {1}), {.resource = std::make_shared<Trace>(std::move(trace))}});
+  steps.run =
+      std::make_shared<const Step>(Step{&run_op(),
+                                        DType::uint8,
+                                        Grid({0}, {1}),
+                                        {.resource = std::make_shared<Trace>(std::move(trace))}});
   return steps;
 }
 

@@ -31,10 +31,9 @@ HWY_INLINE Index vector_start(Index first, Index channels) {
 
 // Lambdas are not inlined reliably, and one that is not would put all sums in memory.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared.
-#define TEGULA_FOR_EACH_SUM(i, j)  \
-  HWY_UNROLL(6)                    \
-  for (Index i = 0; i < Rows; ++i) \
-  HWY_UNROLL(2) for (Index j = 0; j < Vectors; ++j)
+#define TEGULA_FOR_EACH_SUM(i, j) \
+  HWY_UNROLL(6)                   \
+  for (Index i = 0; i < Rows; ++i) HWY_UNROLL(2) for (Index j = 0; j < Vectors; ++j)
 // NOLINTEND(bugprone-macro-parentheses)
 
 template <Index Rows, Index Vectors>

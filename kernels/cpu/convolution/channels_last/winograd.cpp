@@ -10,9 +10,8 @@ namespace {
 /// The windows whose positions are the squares.
 Passage squares_along(const Passage& passage, Index side) {
   const auto& [slide, input, output] = passage;
-  return {{side + 2, side, slide.padding - output.start, 1},
-          input,
-          {0, ceil_div(output.size(), side)}};
+  return {
+      {side + 2, side, slide.padding - output.start, 1}, input, {0, ceil_div(output.size(), side)}};
 }
 
 /// How a task goes through its squares, a *batch* at a time.
