@@ -9,6 +9,7 @@ set(TEGULA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/precompiled.cmake)
 include(cmake/layers.cmake)
 include(cmake/schemas.cmake)
 

@@ -11,6 +11,7 @@ function(tegula_backend name)
   endif()
   add_library(tegula_${name} MODULE ${sources})
   target_link_libraries(tegula_${name} PRIVATE tegula tegula_internal ${ARGN})
+  tegula_use_precompiled(tegula_${name} tegula_headers)
   target_link_options(tegula_${name} PRIVATE LINKER:--no-undefined)
   set_target_properties(tegula_${name} PROPERTIES INSTALL_RPATH $ORIGIN
                         INSTALL_RPATH_USE_LINK_PATH ON)
