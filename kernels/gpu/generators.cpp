@@ -135,7 +135,8 @@ void fill_ramp(Device& device, TileBytes tile, Index element_size, Word start, W
 
 void fill_zeros(Device& device, TileBytes tile) {
   Index unit = sizeof(Word);
-  while ((tile.size | std::bit_cast<Index>(tile.data)) % unit != 0) unit /= 2;
+  const auto address = reinterpret_cast<std::intptr_t>(tile.data);
+  while (tile.size % unit != 0 || address % unit != 0) unit /= 2;
   fill_ramp(device, tile, unit, 0);
 }
 

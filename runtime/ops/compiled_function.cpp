@@ -67,7 +67,7 @@ struct CompiledFunction::State {
 };
 
 CompiledFunction::CompiledFunction(std::vector<ValueType> inputs, const Body& body,
-                                   CompileSettings settings)
+                                   const CompileSettings& settings)
     : state_(std::make_shared<State>()) {
   Graph& graph = Graph::current();
   Tracer tracer(graph);

@@ -40,7 +40,8 @@ class CompiledFunction {
 
   /// Calls `body` once, on stand-ins, and computes nothing. A read or an effect inside it is
   /// refused. A tensor from outside that it uses is kept as a constant.
-  CompiledFunction(std::vector<ValueType> inputs, const Body& body, CompileSettings settings = {});
+  CompiledFunction(std::vector<ValueType> inputs, const Body& body,
+                   const CompileSettings& settings = {});
 
   const std::vector<ValueType>& input_types() const;
   const std::vector<ValueType>& output_types() const;

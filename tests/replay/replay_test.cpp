@@ -22,7 +22,7 @@ using Tensors = std::vector<Tensor>;
 ValueType type_of(const Tensor& x) { return {x.dtype(), grid_of(x)}; }
 
 CompiledFunction compiled(const Tensors& like, const CompiledFunction::Body& body,
-                          CompileSettings settings = {}) {
+                          const CompileSettings& settings = {}) {
   std::vector<ValueType> types;
   for (const Tensor& x : like) types.push_back(type_of(x));
   return {types, body, settings};
