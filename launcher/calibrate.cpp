@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <filesystem>
 #include <optional>
 #include <set>
@@ -14,7 +13,9 @@
 #include "io/file_versions.hpp"
 #include "job/interpreter.hpp"
 #include "launcher/calibrate_parts.hpp"
+#include "launcher/command.hpp"
 #include "session/machine.hpp"
+#include "session/start_up.hpp"
 #include "sim/kernel_timer.hpp"
 #include "sim/planner.hpp"
 #include "transport/launch.hpp"
@@ -99,10 +100,10 @@ void measure_small_work(MachineModel& machine) {
       std::max(least, step - runtime.task_seconds - runtime.manager_task_seconds);
 }
 
+/// The spill folder, or the usual one if spilling is forbidden.
 std::string scratch_folder(const Options& options) {
-  if (options.spill_dir && *options.spill_dir != "none") return *options.spill_dir;
-  const char* temporary = std::getenv("TMPDIR");
-  return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
+  const std::string folder = spill_dir_of(options);
+  return folder.empty() ? spill_dir_of(Options{}) : folder;
 }
 
 /// A job that spans machines shows how many cores it gets on each. Otherwise all of them count.
@@ -142,7 +143,6 @@ std::string measure_together(MachineModel& machine, World& world) {
     world.all_gather({0});
   }
   measure_kernels(machine, world);
-
   return missing;
 }
 
@@ -162,11 +162,11 @@ std::string measure_on_all_ranks(MachineModel& machine) {
 
 }  // namespace
 
-int calibrate(const Options& options, const std::string& file) {
+void calibrate(const Options& options, const std::string& file) {
   const std::string folder = scratch_folder(complete_options(options));
   MachineModel machine;
   const std::string missing = measure_on_all_ranks(machine);
-  if (launcher_rank().value_or(0) != manager_rank) return 0;
+  if (!is_speaker()) return;
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
   measure_file_kernels(machine, folder);
@@ -178,7 +178,6 @@ int calibrate(const Options& options, const std::string& file) {
       .commit();
   write_standard_output(fmt::format("Wrote {}: {} cores a machine, {:.1f} GFLOP/s a core\n", file,
                                     machine.cores, machine.flops_per_second["gemm"] / 1e9));
-  return 0;
 }
 
 }  // namespace tegula::launcher

@@ -116,7 +116,6 @@ void fit_new_kernels(MachineModel& machine, const std::vector<TimedWork>& timing
 
 /// Each figure is the median of three rounds, since other work disturbs a machine now and then.
 void run_samples(MachineModel& machine, World& world, const std::vector<Sample>& samples,
-
                  const job::Params& params = {}) {
   KernelTimer timer;
   std::array<MachineModel, 3> rounds{machine, machine, machine};

@@ -3,8 +3,26 @@
 #include <charconv>
 
 #include "base/fail.hpp"
+#include "launcher/job_source.hpp"
 
 namespace tegula::launcher {
+namespace {
+
+/// Reads "32,784", "32x784" or "(32, 784)".
+Shape parse_shape(std::string_view text) {
+  constexpr std::string_view between = "()[],x ";
+  Shape shape;
+  for (std::size_t at = text.find_first_not_of(between); at != std::string_view::npos;) {
+    Index length = -1;
+    const char* end = std::from_chars(text.data() + at, text.data() + text.size(), length).ptr;
+    if (length < 0) refuse("--shape: expected lengths such as 32,784, not '{}'", text);
+    shape.push_back(length);
+    at = text.find_first_not_of(between, static_cast<std::size_t>(end - text.data()));
+  }
+  return shape;
+}
+
+}  // namespace
 
 Usage CompileArguments::added_to(Usage usage) {
   usage.arguments.push_back(
@@ -17,13 +35,10 @@ Usage CompileArguments::added_to(Usage usage) {
 
 CompileOptions CompileArguments::options() const {
   CompileOptions options;
-  // As for `run`, the last value of a param holds.
-  for (const std::string& setting : settings_) {
-    const auto param = *named_values("--set", "VALUE", {setting}).begin();
-    options.params[param.first] = param.second;
-  }
+  const job::Params params = parse_settings(settings_);
+  options.params.insert(params.begin(), params.end());
   for (const auto& [name, text] : named_values("--shape", "LENGTH,...", shapes_)) {
-    options.example_shapes[name] = parse_shape("--shape", text);
+    options.example_shapes[name] = parse_shape(text);
   }
   return options;
 }
@@ -41,19 +56,6 @@ std::map<std::string, std::string> named_values(std::string_view flag, std::stri
     }
   }
   return values;
-}
-
-Shape parse_shape(std::string_view flag, std::string_view text) {
-  constexpr std::string_view between = "()[],x ";
-  Shape shape;
-  for (std::size_t at = text.find_first_not_of(between); at != std::string_view::npos;) {
-    Index length = -1;
-    const char* end = std::from_chars(text.data() + at, text.data() + text.size(), length).ptr;
-    if (length < 0) refuse("{}: expected lengths such as 32,784, not '{}'", flag, text);
-    shape.push_back(length);
-    at = text.find_first_not_of(between, static_cast<std::size_t>(end - text.data()));
-  }
-  return shape;
 }
 
 }  // namespace tegula::launcher

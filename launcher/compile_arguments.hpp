@@ -26,7 +26,4 @@ class CompileArguments {
 std::map<std::string, std::string> named_values(std::string_view flag, std::string_view value_name,
                                                 const std::vector<std::string>& words);
 
-/// Reads "32,784", "32x784" or "(32, 784)".
-Shape parse_shape(std::string_view flag, std::string_view text);
-
 }  // namespace tegula::launcher

@@ -11,6 +11,7 @@
 #include "base/settings.hpp"
 #include "launcher/calibrate.hpp"
 #include "launcher/command.hpp"
+#include "launcher/text.hpp"
 #include "transport/launch.hpp"
 
 namespace tegula::launcher {
@@ -136,10 +137,9 @@ class DoctorCommand : public Command {
     const Findings findings = examine(options);
     if (is_speaker()) write_standard_output(report(findings));
     // Whatever was found: a faulty set-up is still the one that a plan should predict.
-    const int status = machine_file_ ? calibrate(options, *machine_file_) : 0;
+    if (machine_file_) calibrate(options, *machine_file_);
     // Were another rank to fail first, the launcher might end rank 0 before it has said why.
-    if (status != 0 || !is_speaker()) return status;
-    return count_of(findings, Verdict::fault) > 0 ? 1 : 0;
+    return is_speaker() && count_of(findings, Verdict::fault) > 0 ? 1 : 0;
   }
 
  private:
@@ -149,9 +149,5 @@ class DoctorCommand : public Command {
 const CommandEntry<DoctorCommand> entry;
 
 }  // namespace
-
-std::string counted(Index count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 }  // namespace tegula::launcher

@@ -32,7 +32,4 @@ Findings examine_links(World& world, const Cluster& cluster);
 
 Finding examine_spill_folder(const Options& options);
 
-/// "1 core", "2 cores".
-std::string counted(Index count, std::string_view noun);
-
 }  // namespace tegula::launcher

@@ -10,6 +10,7 @@
 #include "base/sizes.hpp"
 #include "kernels/cpu/blis.hpp"
 #include "launcher/doctor.hpp"
+#include "launcher/text.hpp"
 #include "session/machine.hpp"
 
 namespace tegula::launcher {

@@ -1,4 +1,3 @@
-#include <charconv>
 #include <filesystem>
 #include <map>
 
@@ -6,12 +5,12 @@
 #include <tegula/session.hpp>
 
 #include "base/fail.hpp"
-#include "base/settings.hpp"
 #include "io/binary_formats.hpp"
 #include "job/source.hpp"
 #include "launcher/compile_arguments.hpp"
 #include "launcher/infer_batches.hpp"
 #include "launcher/infer_inputs.hpp"
+#include "launcher/text.hpp"
 
 namespace tegula::launcher {
 namespace {
@@ -48,11 +47,8 @@ void make_folder(const std::string& folder) {
 }
 
 Index parse_batch(const std::string& text) {
-  Index batch = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, batch).ptr != end || batch < 1) {
-    refuse("--batch: expected a number of rows, 1 or more, not '{}'", text);
-  }
+  const Index batch = parse_number<Index>(text).value_or(0);
+  if (batch < 1) refuse("--batch: expected a number of rows, 1 or more, not '{}'", text);
   return batch;
 }
 
@@ -86,7 +82,7 @@ class InferCommand : public Command {
     Usage own = usage();
     std::vector<std::string> flags;
     for (Argument& argument : own.arguments) flags.push_back(std::move(argument.names));
-    for (const OptionSpec& spec : option_specs()) flags.push_back(fmt::format("--{}", spec.name));
+    for (const Argument& argument : runtime_arguments()) flags.push_back(argument.names);
     std::vector<std::string> words = others_.unknown_words;
     words.insert(words.end(), others_.command.begin(), others_.command.end());
     for (const std::string& word : words) {

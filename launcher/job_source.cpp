@@ -40,6 +40,21 @@ job::Params parse_settings(const std::vector<std::string>& settings) {
   return params;
 }
 
+Usage JobSource::added_to(Usage usage) {
+  const std::vector<Argument> own{
+      {"job", "FILE", "The job's file; - reads standard input", &path_},
+      {"-e", "TEXT", "The job's text, in place of a file", &text_},
+      {"--set", "NAME=VALUE", "Give one of the job's params its value", &settings_}};
+  usage.arguments.insert(usage.arguments.begin(), own.begin(), own.end());
+  return usage;
+}
+
+void JobSource::require_one(std::string_view command) const {
+  if (path_.has_value() == text_.has_value()) {
+    refuse("tegula {}: give either a job's file or -e TEXT", command);
+  }
+}
+
 int run_stoppable(const std::function<void()>& program, const Options& options) {
   // A signal that comes while the ranks start or end must not kill a job that could stop well.
   const StopListener listener;

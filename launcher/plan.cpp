@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 
 #include "api/standard_output.hpp"
 #include "base/fail.hpp"
@@ -7,6 +6,7 @@
 #include "job/interpreter.hpp"
 #include "launcher/command.hpp"
 #include "launcher/job_source.hpp"
+#include "launcher/text.hpp"
 #include "session/stats_file.hpp"
 #include "sim/planner.hpp"
 
@@ -15,16 +15,11 @@ namespace {
 
 Rank read_ranks(std::string_view text) {
   constexpr Rank most = 65536;
-  Rank ranks = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), ranks);
-  if (error != std::errc{} || end != text.end() || ranks < 1 || ranks > most) {
+  const Rank ranks = parse_number<Rank>(text).value_or(0);
+  if (ranks < 1 || ranks > most) {
     refuse("--ranks: '{}' is not a whole number from 1 to {}", text, most);
   }
   return ranks;
-}
-
-std::string counted(Index count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string describe_time(double seconds) {
@@ -79,23 +74,19 @@ std::string summary_of(const Stats& stats, const Cluster& cluster, const std::st
 class PlanCommand : public Command {
  public:
   Usage usage() override {
-    return {"plan",
-            "Predict a job's time, memory and traffic without computing it",
-            {{"job", "FILE", "The job's file; - reads standard input", &path_},
-             {"-e", "TEXT", "The job's text, in place of a file", &text_},
-             {"--set", "NAME=VALUE", "Give one of the job's params its value", &settings_},
-             {"--ranks", "N", "How many ranks the job would have", &ranks_},
-             {"--machine", "FILE",
-              "A machine file, as 'tegula doctor --calibrate' writes (default: a typical cluster)",
-              &machine_},
-             {"--json", "", "Print the fields of --stats as JSON", &json_}}};
+    return source_.added_to(
+        {"plan",
+         "Predict a job's time, memory and traffic without computing it",
+         {{"--ranks", "N", "How many ranks the job would have", &ranks_},
+          {"--machine", "FILE",
+           "A machine file, as 'tegula doctor --calibrate' writes (default: a typical cluster)",
+           &machine_},
+          {"--json", "", "Print the fields of --stats as JSON", &json_}}});
   }
 
   int execute(const Options& given) override {
     if (!is_speaker()) return 0;
-    if (path_.has_value() == text_.has_value()) {
-      refuse("tegula plan: give either a job's file or -e TEXT");
-    }
+    source_.require_one("plan");
     if (!ranks_) refuse("tegula plan: say how many ranks to plan for, with --ranks N");
     if (given.trace || given.report) {
       refuse("tegula plan: a plan writes no trace or report; use --json or --stats");
@@ -104,12 +95,12 @@ class PlanCommand : public Command {
     if (options.device && options.device != "cpu" && options.device != "auto") {
       refuse("tegula plan: a plan predicts for the CPU alone, not for {}", *options.device);
     }
-    const job::RunOptions job_options{.params = parse_settings(settings_)};
-    const std::string text = text_ ? *text_ : read_job(*path_);
+    const job::RunOptions job_options{.params = source_.params()};
+    const std::string text = source_.read();
     const Planner planner(
         {read_ranks(*ranks_), machine_ ? read_machine_file(*machine_) : MachineModel{}, options});
     try {
-      job::run(text, path_.value_or("-e"), job_options);
+      job::run(text, source_.name(), job_options);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::failed) throw;
       fail("{}\nThis is a plan: the job would fail so on {}.", error.what(),
@@ -125,9 +116,7 @@ class PlanCommand : public Command {
   }
 
  private:
-  std::optional<std::string> path_;
-  std::optional<std::string> text_;
-  std::vector<std::string> settings_;
+  JobSource source_;
   std::optional<std::string> ranks_;
   std::optional<std::string> machine_;
   bool json_ = false;

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <filesystem>
 #include <sstream>
 #include <utility>
@@ -13,6 +12,7 @@
 #include "base/fail.hpp"
 #include "launcher/command.hpp"
 #include "launcher/submit_script.hpp"
+#include "launcher/text.hpp"
 
 namespace tegula::launcher {
 namespace {
@@ -50,9 +50,8 @@ constexpr std::array<SlurmFlag, 10> slurm_flags{{
 }};
 
 std::optional<Index> parse_whole(std::string_view text) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end() || number < 0) return std::nullopt;
+  const int number = parse_number<int>(text).value_or(-1);
+  if (number < 0) return std::nullopt;
   return number;
 }
 
