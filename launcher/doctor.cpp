@@ -18,8 +18,8 @@ namespace tegula::launcher {
 namespace {
 
 constexpr double usual_patience_seconds = 60;
-constexpr std::array<std::string_view, 9> topics{"ranks",  "hosts",   "cores", "binding", "BLIS",
-                                                 "memory", "devices", "links", "spill"};
+constexpr std::array<std::string_view, 10> topics{
+    "ranks", "hosts", "cores", "binding", "BLIS", "memory", "devices", "links", "spill", "signals"};
 
 std::string describe(const Finding& finding, const std::vector<std::string>& hosts) {
   constexpr std::array<std::string_view, 3> verdicts{"ok", "warning", "FAULT"};
@@ -115,6 +115,9 @@ Findings examine(const Options& given) {
   Findings findings = examine_hosts(*world, agreement, options);
   const Findings links = examine_links(*world, agreement.cluster);
   findings.insert(findings.end(), links.begin(), links.end());
+  if (const auto signals = examine_signals(launch ? launch->launcher : "")) {
+    findings.push_back(*signals);
+  }
   findings.push_back({Verdict::ok, "ranks", "",
                       launch ? fmt::format("{} of one build, started by {}",
                                            counted(world->size(), "rank"), launch->launcher)

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "session/start_up.hpp"
@@ -31,5 +33,9 @@ Findings examine_hosts(World& world, const Agreement& agreement, const Options& 
 Findings examine_links(World& world, const Cluster& cluster);
 
 Finding examine_spill_folder(const Options& options);
+
+/// A warning if the launcher may swallow the signal that asks for a checkpoint. It takes this
+/// rank's host and environment for the launcher's, as rank 0's usually are.
+std::optional<Finding> examine_signals(std::string_view launcher);
 
 }  // namespace tegula::launcher

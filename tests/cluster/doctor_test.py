@@ -72,6 +72,30 @@ class Doctor(HostsTest):
         self.assert_fault(report, "spill", "missing is missing")
         self.assertFalse(missing.exists())
 
+    def test_an_opencl_driver_that_mpirun_would_start_gets_a_warning(self):
+        for folder in ("some", "none"):
+            (self.folder / folder).mkdir()
+        (self.folder / "some/driver.icd").write_text("libabsent.so\n")
+        mpirun = ["mpirun", "-np", 1, "--bind-to", "none"]
+        for vendors, components, launcher, warns in [
+            ("some", "-gl", mpirun, True),
+            ("some/driver.icd", None, mpirun, True),
+            ("some", "-gl,-opencl", mpirun, False),
+            ("none", None, mpirun, False),
+            ("some", None, [], False),
+        ]:
+            with self.subTest(vendors, components=components, launcher=launcher):
+                before = [
+                    "env",
+                    "-u",
+                    "HWLOC_COMPONENTS",
+                    f"OCL_ICD_VENDORS={self.folder / vendors}",
+                ]
+                before += [f"HWLOC_COMPONENTS={components}"] if components else []
+                report = self.doctor("--spill-dir", "none", before=before + launcher, status=0)
+                warning = r"(?m)^warning +signals .*\n +Remedy: export HWLOC_COMPONENTS=-opencl"
+                self.assertEqual(bool(re.search(warning, report)), warns, report)
+
     def test_ranks_that_never_answer_are_a_fault(self):
         words = [*self.hosts(2).mpirun(), "-np", 1, COMMAND, "doctor", "--stall-timeout", 1]
         report = self.launch([*words, ":", "-np", 1, "sleep", 600], status=1).stdout
