@@ -21,10 +21,9 @@ def test_hosts(*words):
 class Hosts:
     """host1, host2, … while the `with` lasts. `hidden` maps a host to a folder that it lacks."""
 
-    def __init__(self, count=3, rate=None, hidden=None, pin=False):
+    def __init__(self, count=3, rate=None, hidden=None):
         options = ["--hosts", count, "--owner", os.getpid()]
         options += ["--rate", rate] if rate else []
-        options += ["--pin"] if pin else []
         for host, folder in (hidden or {}).items():
             options += ["--hide", f"{host}:{folder}"]
         self.name = test_hosts("up", *options)

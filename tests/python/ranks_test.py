@@ -60,6 +60,17 @@ class Serving(ScriptTest):
         """
         self.assertEqual(self.script(text).stdout, "3 Tensor(shape=(2,), dtype=float64) 800.0\n")
 
+    def test_a_sessions_statistics_are_those_of_the_stats_file(self):
+        text = """
+            import json
+            import tegula as tg
+            with tg.Session(stats="stats.json") as session:
+                float(tg.sum(tg.ones([9])))
+            with open("stats.json") as file:
+                print(session.stats == json.load(file))
+        """
+        self.assertEqual(self.script(text).stdout, "True\n")
+
     def test_importing_mpi4py_too_late_gets_a_warning(self):
         result = self.script("import tegula\nfrom mpi4py import MPI", ranks=2)
         self.assertIn("import mpi4py.MPI before tegula", result.stderr)

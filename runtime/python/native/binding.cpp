@@ -71,6 +71,7 @@ NB_MODULE(_core, module) {
   bind_sessions(module);
   bind_tensors(module);
   bind_executables(module);
+  bind_checkpoints(module);
   bind_models(module);
   bind_training(module);
 }

@@ -16,6 +16,10 @@
 
 namespace tegula::python {
 
+/// Python's dictionaries by name.
+using Fields = std::map<std::string, Dynamic>;
+using Texts = std::map<std::string, std::string>;
+
 /// Specialise it for a type that Python holds in a `Box`.
 template <class T>
 constexpr bool is_boxed = false;
@@ -152,6 +156,7 @@ class Binder {
 void bind_sessions(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_executables(nb::module_& module);
+void bind_checkpoints(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_training(nb::module_& module);
 

@@ -1,12 +1,10 @@
-#include <tegula/checkpoint.hpp>
 #include <tegula/executable.hpp>
-#include <tegula/profile.hpp>
 
 #include "base/fail.hpp"
 #include "exec/compilation.hpp"
 #include "python/native/binding.hpp"
 
-// Executables and their variables, checkpoints and profiles.
+// Executables and their variables.
 
 namespace tegula::python {
 
@@ -16,13 +14,9 @@ template <>
 constexpr bool is_boxed<RunFuture> = true;
 template <>
 constexpr bool is_boxed<CompileOptions> = true;
-template <>
-constexpr bool is_boxed<Checkpoints> = true;
 
 namespace {
 
-using Fields = std::map<std::string, Dynamic>;
-using Texts = std::map<std::string, std::string>;
 using Tensors = std::vector<Tensor>;
 /// Each is a shape and a type's name.
 using TypeList = std::vector<std::vector<Dynamic>>;
@@ -49,6 +43,11 @@ ExecutableOptions options_from(const Fields& fields) {
     }
   }
   return options;
+}
+
+CompileOptions compile_options_from(const Fields& options, Texts params,
+                                    std::map<std::string, Shape> shapes, bool trainable) {
+  return {options_from(options), std::move(params), std::move(shapes), trainable};
 }
 
 Fields fields_of(const ExecutableOptions& options) {
@@ -83,15 +82,7 @@ Dynamic describe_all(const std::vector<Typed>& all) {
 
 void bind_compiling(Binder& binder) {
   binder.add("is_compiling()", [] { return exec::Compilation::current() != nullptr; });
-  binder.add("compile_options(options, params, example_shapes, trainable)", [](const Fields&
-                                                                                   options,
-                                                                               Texts params,
-                                                                               std::map<std::string,
-                                                                                        Shape>
-                                                                                   shapes,
-                                                                               bool trainable) {
-    return CompileOptions{options_from(options), std::move(params), std::move(shapes), trainable};
-  });
+  binder.add("compile_options(options, params, example_shapes, trainable)", compile_options_from);
   binder.add("compile(function, options)",
              [](const Callback& function, const CompileOptions& options) {
                return compile([&] { function.call(); }, options);
@@ -166,55 +157,12 @@ void bind_running(Binder& binder) {
              });
 }
 
-std::string save_checkpoint(Checkpoints& checkpoints, const Fields& fields) {
-  NamedValues values;
-  for (const auto& [name, value] : fields) {
-    if (const auto* tensor = value.as<Tensor>()) {
-      values[name] = *tensor;
-    } else if (const auto* text = value.as<std::string>()) {
-      values[name] = *text;
-    } else if (const auto* real = value.as<double>()) {
-      values[name] = *real;
-    } else if (const auto* whole = value.as<Index>()) {
-      values[name] = *whole;
-    } else {
-      refuse_argument(value, {"checkpoint", name}, "a tensor, an int, a float or a string");
-    }
-  }
-  return checkpoints.save(values);
-}
-
-std::optional<Fields> restore_checkpoint(Checkpoints& checkpoints) {
-  const std::optional<NamedValues> values = checkpoints.restore();
-  if (!values) return std::nullopt;
-  Fields fields;
-  for (const auto& [name, value] : *values) {
-    fields[name] = std::visit([](const auto& held) { return Dynamic(held); }, value);
-  }
-  return fields;
-}
-
 }  // namespace
 
 void bind_executables(nb::module_& module) {
   Binder binder(module, true);
   bind_compiling(binder);
   bind_running(binder);
-  binder.add("open_checkpoints(folder, resume, keep, every_seconds, identity)",
-             [](const std::string& folder, bool resume, Index keep, double every, Texts identity) {
-               return Checkpoints(folder, {resume, keep, every, std::move(identity)});
-             });
-  binder.add("save_checkpoint(checkpoints, values)", save_checkpoint);
-  binder.add("restore_checkpoint(checkpoints)", restore_checkpoint);
-  binder.add("is_due(checkpoints)", [](Checkpoints& checkpoints) { return checkpoints.is_due(); });
-  binder.add("profile(body)", [](const Callback& body) {
-    const Profile found = profile([&] { body.call(); });
-    Sequence ops;
-    for (const OpProfile& op : found.ops) {
-      ops.items.emplace_back(Sequence{{op.op, op.tasks, op.seconds, op.flops}, true});
-    }
-    return Dynamic(Sequence{{found.seconds, ops, to_string(found)}, true});
-  });
 }
 
 }  // namespace tegula::python

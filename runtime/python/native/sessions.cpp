@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include <tegula/checkpoint.hpp>
 #include <tegula/device.hpp>
 #include <tegula/local.hpp>
+#include <tegula/profile.hpp>
 
 #include "base/fail.hpp"
 #include "base/settings.hpp"
@@ -14,15 +14,13 @@
 #include "python/native/binding.hpp"
 #include "session/session_access.hpp"
 #include "session/stalls/deadline.hpp"
+#include "session/stats_file.hpp"
 #include "transport/launch.hpp"
 
 // The process's session, and its exit.
 
 namespace tegula::python {
 namespace {
-
-using OptionTexts = std::map<std::string, std::string>;
-using Fields = std::map<std::string, Dynamic>;
 
 /// Only `finish` ends it: at an exit without that, other ranks may not be there to answer.
 Session* running = nullptr;
@@ -32,7 +30,7 @@ Session& session() {
   return *running;
 }
 
-Options options_from(const OptionTexts& texts) {
+Options options_from(const Texts& texts) {
   std::vector<std::string> names;
   for (const OptionSpec& spec : option_specs()) {
     std::string& name = names.emplace_back(spec.name);
@@ -49,7 +47,7 @@ Options options_from(const OptionTexts& texts) {
   return options;
 }
 
-std::pair<Index, Index> start(const OptionTexts& texts, std::optional<Index> communicator) {
+std::pair<Index, Index> start(const Texts& texts, std::optional<Index> communicator) {
   const Options options = options_from(texts);
   const auto deadline = watching::start_up_deadline(options);
   running = communicator ? new Session(Communicator{static_cast<int>(*communicator)}, options)
@@ -57,35 +55,11 @@ std::pair<Index, Index> start(const OptionTexts& texts, std::optional<Index> com
   return {running->rank(), running->ranks()};
 }
 
-Fields fields_of(const RankStats& rank) {
-  return {{"tasks", rank.tasks},
-          {"busy_seconds", rank.busy_seconds},
-          {"bytes_sent", rank.bytes_sent},
-          {"bytes_received", rank.bytes_received},
-          {"peak_bytes", rank.peak_bytes},
-          {"spilled_bytes", rank.spilled_bytes},
-          {"messages", rank.messages},
-          {"device_name", rank.device_name},
-          {"device_tasks", rank.device_tasks},
-          {"device_peak_bytes", rank.device_peak_bytes},
-          {"bytes_uploaded", rank.bytes_uploaded},
-          {"bytes_downloaded", rank.bytes_downloaded},
-          {"evicted_bytes", rank.evicted_bytes}};
-}
-
-auto finish() {
+/// Gives the text of `--stats`.
+std::string finish() {
   const std::unique_ptr<Session> ending(&session());
   running = nullptr;
-  const Stats stats = ending->finish();
-  std::vector<Fields> per_rank(stats.per_rank.size());
-  std::transform(stats.per_rank.begin(), stats.per_rank.end(), per_rank.begin(), fields_of);
-  const Fields totals{{"ranks", stats.ranks},
-                      {"tasks", stats.tasks},
-                      {"messages", stats.messages},
-                      {"seconds", stats.seconds},
-                      {"manager_seconds", stats.manager_seconds},
-                      {"device", stats.device}};
-  return std::tuple(totals, per_rank, stats.cpu_fallbacks);
+  return stats_text(ending->finish());
 }
 
 /// Rank 0's text, or nothing if rank 0 has finished instead.
@@ -162,7 +136,7 @@ void bind_sessions(nb::module_& module) {
   bind_process(module);
   using Blocks = std::vector<std::vector<Shape>>;
   Binder binder(module, false);
-  binder.add("check_options(options)", [](const OptionTexts& texts) { options_from(texts); });
+  binder.add("check_options(options)", [](const Texts& texts) { options_from(texts); });
   binder.add("start(options, communicator)", start);
   binder.add("finish()", finish);
   binder.add("broadcast(text)", broadcast);
@@ -185,9 +159,16 @@ void bind_sessions(nb::module_& module) {
   Binder in_session(module, true);
   in_session.add("synchronize()", synchronize);
   in_session.add("cancel()", cancel);
-  in_session.add("stop_requested()", stop_requested);
   in_session.add("current_device()", current_device);
   in_session.add("check_devices()", check_devices);
+  in_session.add("profile(body)", [](const Callback& body) {
+    const Profile found = profile([&] { body.call(); });
+    Sequence ops;
+    for (const OpProfile& op : found.ops) {
+      ops.items.emplace_back(Sequence{{op.op, op.tasks, op.seconds, op.flops}, true});
+    }
+    return Dynamic(Sequence{{found.seconds, ops, to_string(found)}, true});
+  });
 }
 
 }  // namespace tegula::python

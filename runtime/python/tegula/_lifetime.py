@@ -121,8 +121,7 @@ def _start(options: Options, communicator: int | None = None) -> None:
 
 
 def _finish() -> Stats:
-    totals, per_rank, fallbacks = _core.finish()
-    return {**totals, "per_rank": per_rank, "cpu_fallbacks": fallbacks}
+    return {"per_rank": [], **json.loads(_core.finish())}
 
 
 def _restart(options: Options, plugin: str | None) -> Stats:
