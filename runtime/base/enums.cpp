@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include <tegula/enums.hpp>
@@ -28,8 +27,6 @@ constexpr std::array<TypeFacts, 14> type_facts{{{"bool", 1},
                                                 {"float64", 8},
                                                 {"object", 1}}};
 
-constexpr std::array<std::string_view, 3> device_names{"cpu", "cuda", "opencl"};
-
 DType wider(DType a, DType b) { return size_of(a) >= size_of(b) ? a : b; }
 
 DType promote_with_floating(DType floating, DType other) {
@@ -56,16 +53,6 @@ DType promote_mixed_signs(DType with_sign, DType without_sign) {
 }  // namespace
 
 std::string_view name_of(DType dtype) { return type_facts[static_cast<std::size_t>(dtype)].name; }
-
-std::string_view name_of(DeviceKind kind) { return device_names[static_cast<std::size_t>(kind)]; }
-
-DeviceKind device_named(std::string_view name) {
-  const auto* found = std::find(device_names.begin(), device_names.end(), name);
-  if (found == device_names.end()) {
-    refuse("there is no device '{}'; choose cpu, cuda, opencl or auto", name);
-  }
-  return static_cast<DeviceKind>(found - device_names.begin());
-}
 
 std::int64_t size_of(DType dtype) { return type_facts[static_cast<std::size_t>(dtype)].bytes; }
 

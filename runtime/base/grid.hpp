@@ -8,6 +8,8 @@
 #include <tegula/enums.hpp>
 #include <tegula/shape.hpp>
 
+#include "base/ids.hpp"
+
 namespace tegula {
 
 /// One number per axis, kept off the heap for the usual tensors.

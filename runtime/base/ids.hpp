@@ -2,12 +2,20 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace tegula {
 
 using Rank = std::int32_t;
 constexpr Rank no_rank = -1;
 constexpr Rank manager_rank = 0;
+
+/// The kind of processor that holds a value and computes it.
+enum class DeviceKind : std::uint8_t { cpu, cuda, opencl };
+/// As `--device` spells it.
+std::string_view name_of(DeviceKind kind);
+/// The inverse of `name_of`. Throws for an unknown name.
+DeviceKind device_named(std::string_view name);
 
 /// A value of the graph.
 enum class ValueId : std::uint64_t {};

@@ -13,6 +13,7 @@
 #include <sstream>
 
 #include "base/fail.hpp"
+#include "base/ids.hpp"
 #include "base/sizes.hpp"
 
 namespace tegula {

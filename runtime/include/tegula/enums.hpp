@@ -33,14 +33,6 @@ enum class ErrorKind : std::uint8_t {
   stopped,    ///< A signal asked for a stop, and a checkpoint was saved. Exit status 75.
 };
 
-/// The kind of processor that holds a value and computes it.
-enum class DeviceKind : std::uint8_t { cpu, cuda, opencl };
-
-/// As `--device` spells it.
-std::string_view name_of(DeviceKind kind);
-/// The inverse of `name_of`. Throws for an unknown name.
-DeviceKind device_named(std::string_view name);
-
 /// NumPy's name for the type, such as "float64" or "bool".
 std::string_view name_of(DType dtype);
 /// The inverse of `name_of`. Throws for an unknown name.

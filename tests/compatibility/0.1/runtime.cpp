@@ -126,8 +126,6 @@ void use_runtime() {
     expect(first.device_tasks + first.device_peak_bytes + first.bytes_uploaded +
                first.bytes_downloaded + first.evicted_bytes ==
            0);
-    expect(device_named(name_of(DeviceKind::cuda)) != DeviceKind::opencl &&
-           name_of(DeviceKind::cpu) == "cpu");
   }
   expect(allocator->calls > 0 && std::filesystem::exists("report.html"));
   use_local_blocks();
