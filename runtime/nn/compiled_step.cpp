@@ -14,7 +14,7 @@
 #include "exec/variable_access.hpp"
 #include "graph/build.hpp"
 #include "graph/graph.hpp"
-#include "nn/model_tree.hpp"
+#include "nn/optimizer_state.hpp"
 #include "ops/sharding.hpp"
 
 namespace tegula::nn {

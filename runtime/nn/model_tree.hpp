@@ -7,9 +7,6 @@
 
 namespace tegula::nn {
 
-/// The optimiser's state that counts a parameter's updates.
-constexpr const char* update_count_name = "step";
-
 /// Every name of every parameter, in the order of `Model::parameters`.
 std::vector<NamedParameter> all_names(const Model& model, VisitOptions options = {});
 

@@ -8,7 +8,7 @@
 #include <tegula/reductions.hpp>
 
 #include "graph/call.hpp"
-#include "nn/model_tree.hpp"
+#include "nn/optimizer_state.hpp"
 #include "nn/option_checks.hpp"
 #include "ops/term.hpp"
 

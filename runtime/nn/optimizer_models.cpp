@@ -3,7 +3,7 @@
 #include <tegula/model.hpp>
 #include <tegula/optimizer.hpp>
 
-#include "nn/model_tree.hpp"
+#include "nn/optimizer_state.hpp"
 #include "nn/option_checks.hpp"
 
 // Optimisers and clipping on the gradients and the state that a model's parameters hold.
@@ -21,20 +21,16 @@ std::vector<Parameter> with_gradients(const Model& model) {
   return found;
 }
 
-Variable entry_of(const Parameter& parameter, const std::string& name, Tensor first) {
-  const auto known = parameter.state().find(name);
-  return known != parameter.state().end() ? known->second
-                                          : parameter.add_state(name, std::move(first));
-}
-
 void update_parameter(const Optimizer& optimizer, const Parameter& parameter, const Tensor& rate) {
-  WeightAndState now{parameter.value(), optimizer.first_state(parameter.value())};
+  complete_state(optimizer, parameter);
+  WeightAndState now{parameter.value()};
   std::vector<Variable> entries;
-  for (std::size_t i = 0; i < now.state.size(); ++i) {
-    entries.push_back(entry_of(parameter, optimizer.state_names()[i], std::move(now.state[i])));
-    now.state[i] = entries.back().value();
+  entries.reserve(optimizer.state_names().size());
+  for (const std::string& name : optimizer.state_names()) {
+    entries.push_back(parameter.state().at(name));
+    now.state.push_back(entries.back().value());
   }
-  const Variable steps = entry_of(parameter, update_count_name, zeros({}, {DType::int64}));
+  const Variable steps = parameter.state().at(update_count_name);
   now = optimizer.at(steps.value(), rate)(std::move(now), parameter.gradient());
   parameter.assign(std::move(now.weight));
   for (std::size_t i = 0; i < entries.size(); ++i) entries[i].assign(std::move(now.state[i]));

@@ -16,7 +16,7 @@
 #include "exec/variable_access.hpp"
 #include "graph/graph.hpp"
 #include "nn/compiled_step.hpp"
-#include "nn/model_tree.hpp"
+#include "nn/optimizer_state.hpp"
 #include "ops/sharding.hpp"
 
 namespace tegula::nn {
@@ -53,25 +53,12 @@ struct Trainer::Inner {
   explicit Inner(Training given)
       : training(std::move(given)), parameters(training.model.parameters()) {}
 
-  /// Gives a parameter the state that it lacks.
-  void complete_state(const Parameter& parameter) const {
-    const std::vector<std::string>& names = training.optimizer.state_names();
-    const auto lacks = [&](const std::string& name) { return !parameter.state().contains(name); };
-    if (lacks(update_count_name)) parameter.add_state(update_count_name, full({}, 0));
-    if (std::none_of(names.begin(), names.end(), lacks)) return;
-    const std::vector<Tensor> first =
-        training.optimizer.first_state(VariableAccess::latest(parameter.variable()));
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (lacks(names[i])) store(parameter.add_state(names[i], first[i]), first[i]);
-    }
-  }
-
   /// Calls `visit` with each variable of the state, its parameter's name, and its own if any.
   void visit_state(const auto& visit) const {
     for (const auto& [name, parameter] : parameters) {
       visit(parameter.variable(), name, "");
       if (!parameter.trains()) continue;
-      complete_state(parameter);
+      complete_state(training.optimizer, parameter, store);
       visit(parameter.state().at(update_count_name), name, update_count_name);
       for (const std::string& slot : training.optimizer.state_names()) {
         visit(parameter.state().at(slot), name, slot);
