@@ -1,5 +1,4 @@
 #include <tegula/convolution.hpp>
-#include <tegula/elementwise.hpp>
 
 #include "base/fail.hpp"
 #include "nn/layers/parts.hpp"
@@ -84,39 +83,5 @@ AvgPool1d::AvgPool1d(const Lengths& kernel, const PoolLayerOptions& options)
 
 AvgPool2d::AvgPool2d(const Lengths& kernel, const PoolLayerOptions& options)
     : Activation(pooling("AvgPool2d", avg_pool2d, kernel, options, 2)) {}
-
-BatchNorm::BatchNorm(Index channels, BatchNormLayerOptions options) : options_(options) {
-  const Shape shape{at_least("BatchNorm", "the number of channels", channels)};
-  const DType dtype = floating("BatchNorm", options.dtype);
-  if (options.affine) {
-    weight = constant_parameter(shape, 1, dtype);
-    bias = constant_parameter(shape, 0, dtype);
-  }
-  running_mean = constant_parameter(shape, 0, dtype, {.trains = false});
-  running_var = constant_parameter(shape, 1, dtype, {.trains = false});
-  num_batches_tracked = constant_parameter({}, 0, DType::int64, {.trains = false});
-}
-
-void BatchNorm::declare(Members& members) {
-  WeightedLayer::declare(members);
-  members.add("running_mean", running_mean);
-  members.add("running_var", running_var);
-  members.add("num_batches_tracked", num_batches_tracked);
-}
-
-Tensor BatchNorm::process(Tensor x) const {
-  const BatchNormOptions settings{.momentum = options_.momentum, .eps = options_.eps};
-  const Tensor scale = read(weight);
-  const Tensor shift = read(bias);
-  const Tensor means = read(running_mean);
-  const Tensor variances = read(running_var);
-  if (!is_training()) return batch_norm(std::move(x), means, variances, scale, shift, settings);
-  BatchNormResult result =
-      batch_norm_training(std::move(x), means, variances, scale, shift, settings);
-  graph().write(running_mean, std::move(result.running_mean));
-  graph().write(running_var, std::move(result.running_var));
-  graph().write(num_batches_tracked, read(num_batches_tracked) + 1);
-  return std::move(result.output);
-}
 
 }  // namespace tegula::nn

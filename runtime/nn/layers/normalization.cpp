@@ -1,4 +1,6 @@
 #include <tegula/attention.hpp>
+#include <tegula/convolution.hpp>
+#include <tegula/elementwise.hpp>
 
 #include "nn/layers/parts.hpp"
 
@@ -13,6 +15,40 @@ Shape normalized_shape(std::string_view layer, const Lengths& lengths, DType dty
 }
 
 }  // namespace
+
+BatchNorm::BatchNorm(Index channels, BatchNormLayerOptions options) : options_(options) {
+  const Shape shape{at_least("BatchNorm", "the number of channels", channels)};
+  const DType dtype = floating("BatchNorm", options.dtype);
+  if (options.affine) {
+    weight = constant_parameter(shape, 1, dtype);
+    bias = constant_parameter(shape, 0, dtype);
+  }
+  running_mean = constant_parameter(shape, 0, dtype, {.trains = false});
+  running_var = constant_parameter(shape, 1, dtype, {.trains = false});
+  num_batches_tracked = constant_parameter({}, 0, DType::int64, {.trains = false});
+}
+
+void BatchNorm::declare(Members& members) {
+  WeightedLayer::declare(members);
+  members.add("running_mean", running_mean);
+  members.add("running_var", running_var);
+  members.add("num_batches_tracked", num_batches_tracked);
+}
+
+Tensor BatchNorm::process(Tensor x) const {
+  const BatchNormOptions settings{.momentum = options_.momentum, .eps = options_.eps};
+  const Tensor scale = read(weight);
+  const Tensor shift = read(bias);
+  const Tensor means = read(running_mean);
+  const Tensor variances = read(running_var);
+  if (!is_training()) return batch_norm(std::move(x), means, variances, scale, shift, settings);
+  BatchNormResult result =
+      batch_norm_training(std::move(x), means, variances, scale, shift, settings);
+  graph().write(running_mean, std::move(result.running_mean));
+  graph().write(running_var, std::move(result.running_var));
+  graph().write(num_batches_tracked, read(num_batches_tracked) + 1);
+  return std::move(result.output);
+}
 
 LayerNorm::LayerNorm(const Lengths& shape, LayerNormLayerOptions options)
     : shape_(normalized_shape("LayerNorm", shape, options.dtype)), eps_(options.eps) {
