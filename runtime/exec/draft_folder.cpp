@@ -55,12 +55,15 @@ std::string DraftFolder::add(std::string_view file_name, std::string_view conten
 
 void DraftFolder::commit() {
   io::sync_folder_of(path_ / "any");
+  // A signal must not be emptying the draft.
+  auto lock = io::lock_temporaries();
   if (::rename(path_.c_str(), destination_.c_str()) != 0) {
     const bool is_taken = errno == ENOTEMPTY || errno == EEXIST;
     if (!is_taken || !exchange(path_, destination_)) {
       fail("{}: cannot write: {}", name_, describe_errno(errno));
     }
   }
+  lock.unlock();
   io::sync_folder_of(destination_);
 }
 
