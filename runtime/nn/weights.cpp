@@ -134,7 +134,7 @@ void Model::save_weights(const std::string& path) const {
 void Model::load_weights(const std::string& path) const {
   exec::require_no_compilation("load_weights");
   wait_for_effects();
-  const std::vector<std::string> names = io::names_in_safetensors(io::File::for_reading(path));
+  const std::vector<std::string> names = io::names_in_safetensors(FileLedger::open_to_load(path));
   if (names.empty() && !parameters().empty()) {
     refuse("{}: is not a whole safetensors file, or holds no weights", path);
   }

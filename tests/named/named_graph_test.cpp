@@ -153,6 +153,18 @@ TEST_F(Affine, LoadsBothOfBulletsFormats) {
   EXPECT_THAT(floats(graph.values("l0b")), ElementsAre(9, 0));
 }
 
+TEST_F(Affine, DoesNotLoadTheWeightsThatItSavedAfterTheCheckpoint) {
+  const std::string path = folder.write("raw.bin", record("l0b", {2}, {7, 8}));
+  Checkpoints checkpoints(folder / "run");
+  checkpoints.save({});
+  graph.load_weights(path);
+  graph.set_weight("l0b", singles({1, 2}));
+  graph.save_weights(path);
+  ASSERT_TRUE(checkpoints.restore().has_value());
+  graph.load_weights(path);
+  EXPECT_THAT(floats(graph.values("l0b")), ElementsAre(7, 8));
+}
+
 TEST_F(Affine, LeavesEveryWeightAloneWhenAFileIsWrong) {
   const std::string good = record("l0b", {2}, {7, 8});
   const auto complaint = [&](const std::string& bytes,

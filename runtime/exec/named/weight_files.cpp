@@ -6,6 +6,7 @@
 #include "exec/named/graph_state.hpp"
 #include "graph/build.hpp"
 #include "io/bullet.hpp"
+#include "ops/files/ledger.hpp"
 #include "ops/files/source.hpp"
 
 // A named graph's weights, to and from bullet's files.
@@ -15,6 +16,7 @@ namespace tegula {
 void NamedGraph::save_weights(const std::string& path) const {
   wait_for_effects();
   io::DraftFile draft(path, "");
+  FileLedger::note_save(path);
   Index length = 0;
   for (const std::string& name : weights()) {
     Tensor weight = values(name);
@@ -33,7 +35,7 @@ void NamedGraph::save_weights(const std::string& path) const {
 
 std::vector<std::string> NamedGraph::load_weights(const std::string& path, BulletFormat format) {
   wait_for_effects();
-  const io::File file = io::File::for_reading(path);
+  const io::File file = FileLedger::open_to_load(path);
   const auto shape_of = [this](const std::string& id) -> std::optional<Shape> {
     const named::NodeEntry* node = exec::find_named(state_->blueprint.nodes, id);
     if (node == nullptr || node->kind != named::NodeEntry::Kind::weight) return std::nullopt;
