@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include <tegula/control.hpp>
-#include <tegula/creation.hpp>
 #include <tegula/device.hpp>
 #include <tegula/elementwise.hpp>
 #include <tegula/manipulation.hpp>

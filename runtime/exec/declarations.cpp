@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/fail.hpp"
 #include "exec/syntax_walk.hpp"
 #include "job/evaluator.hpp"
 

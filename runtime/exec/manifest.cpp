@@ -28,7 +28,7 @@ Json json_of(const Port& port) {
   return entry;
 }
 
-Json json_of(const FileRecord& file) { return {{"bytes", file.bytes}, {"xxh3", file.checksum}}; }
+Json json_of(const PartRecord& file) { return {{"bytes", file.bytes}, {"xxh3", file.checksum}}; }
 
 template <class Item>
 Json json_of(const std::vector<Item>& items) {
@@ -68,7 +68,7 @@ Port port_in(const Json& entry) {
   return {text_in(entry.at("name")), std::move(type.shape), type.dtype};
 }
 
-FileRecord record_in(const Json& entry) {
+PartRecord record_in(const Json& entry) {
   return {whole_in(entry.at("bytes")), text_in(entry.at("xxh3"))};
 }
 

@@ -14,7 +14,8 @@ constexpr const char* manifest_file = "manifest.json";
 constexpr const char* job_file = "job.tg";
 constexpr Index package_version = 1;
 
-struct FileRecord {
+/// One of the files beside the manifest.
+struct PartRecord {
   Index bytes = 0;
   std::string checksum{};
 };
@@ -26,8 +27,8 @@ struct Manifest {
   /// Without the device.
   ExecutableOptions options{};
   std::vector<std::vector<TensorType>> specialisations{};
-  FileRecord job{};
-  FileRecord values{};
+  PartRecord job{};
+  PartRecord values{};
 };
 
 std::string manifest_text(const Manifest& manifest, std::string_view package);

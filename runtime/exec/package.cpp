@@ -38,7 +38,7 @@ io::File open_part(const std::string& package, const char* name) {
   return io::File::for_reading(inside(package, name));
 }
 
-io::File open_checked(const std::string& package, const char* name, const FileRecord& expected) {
+io::File open_checked(const std::string& package, const char* name, const PartRecord& expected) {
   io::File file = open_part(package, name);
   if (file.size() != expected.bytes) {
     refuse("{}: the package is damaged: {} has {} bytes, not {}", package, name, file.size(),
@@ -127,7 +127,7 @@ Executable load_package(const std::string& path, const CompileOptions& options) 
   return executable;
 }
 
-FileRecord record_of(const io::File& file) {
+PartRecord record_of(const io::File& file) {
   return {file.size(), fmt::format("{:016x}", io::checksum_of(file))};
 }
 

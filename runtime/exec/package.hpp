@@ -13,7 +13,7 @@ struct Package {
   std::string job;
 };
 
-FileRecord record_of(const io::File& file);
+PartRecord record_of(const io::File& file);
 
 /// Whether the path is meant as a package rather than as a job.
 bool names_package(const std::string& path);

@@ -1,17 +1,14 @@
 #include <algorithm>
 
-#include <tegula/elementwise.hpp>
 #include <tegula/session.hpp>
 
 #include "base/fail.hpp"
-#include "exec/compilation.hpp"
+#include "exec/definition.hpp"
 
 #include "exec/named/graph_state.hpp"
 #include "exec/named/listing.hpp"
 #include "exec/variable_access.hpp"
-#include "graph/call.hpp"
 #include "graph/graph.hpp"
-#include "graph/history.hpp"
 
 namespace tegula {
 namespace {
