@@ -9,7 +9,7 @@ namespace {
 
 template <class Bits>
 void gather_bits(const Gather gather, const Bits* source, const Index* indices, Bits* output) {
-  const AxisPart part{gather.source_start, gather.source_length, gather.axis_length};
+  const HeldPart part{gather.source_start, gather.source_length, gather.axis_length};
   for_each_indexed(gather.output, gather.shared, indices, part,
                    [=](Index to, Index from, Index count) {
                      if (count == 1) {

@@ -5,7 +5,7 @@
 namespace tegula {
 
 /// The stretch of an axis that one tile holds.
-struct AxisPart {
+struct HeldPart {
   Index start;
   Index length;
   Index axis_length;
@@ -15,7 +15,7 @@ struct AxisPart {
 /// `shared`, and otherwise one each. Where an index points into the tile that holds `part`, it
 /// calls `visit(offset in listed, offset in that tile, count)`.
 template <class Visit>
-void for_each_indexed(AxisLayout listed, bool shared, const Index* indices, AxisPart part,
+void for_each_indexed(AxisLayout listed, bool shared, const Index* indices, HeldPart part,
                       Visit visit) {
   const auto [outer, length, inner] = listed;
   const Index per_index = shared ? inner : 1;

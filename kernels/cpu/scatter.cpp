@@ -9,7 +9,7 @@ namespace {
 
 template <class T>
 void add_values(const ScatterAdd scatter, const T* values, const Index* indices, T* output) {
-  const AxisPart part{scatter.output_start, scatter.output_length, scatter.axis_length};
+  const HeldPart part{scatter.output_start, scatter.output_length, scatter.axis_length};
   for_each_indexed(scatter.values, scatter.shared, indices, part,
                    [=](Index from, Index to, Index count) {
                      for (Index i = 0; i < count; ++i) output[to + i] += values[from + i];

@@ -37,7 +37,7 @@ void convolve_directly(const ConvolveBands& task, std::span<const TileBytes> ban
   const Index filters = task.filters / task.groups;
   const Index length = shape.run_length() / task.groups;
   const Index width = PackFilters{.filters = filters}.group_width();
-  const auto multiply = [&](const Runs& runs, const Destination& part) {
+  const auto multiply = [&](const TapRuns& runs, const Destination& part) {
     const float* panels = to.bias + task.groups * width;
     for (Index group = 0; group < task.groups; ++group, panels += width * runs.count * length) {
       Destination own = part.at(0, group * filters);
@@ -59,9 +59,10 @@ void run_convolve(const ConvolveBands& task, const KernelCall& call) {
     convolve_directly(task, bands, all, to);
   } else if (task.method == ConvolutionMethod::depthwise) {
     const TapTableShape shape = table_for(task);
-    for_each_part(shape, {shape, bands}, all, to, [&](const Runs& runs, const Destination& part) {
-      weigh_channels(runs, to.bias + task.filters, part);
-    });
+    for_each_part(shape, {shape, bands}, all, to,
+                  [&](const TapRuns& runs, const Destination& part) {
+                    weigh_channels(runs, to.bias + task.filters, part);
+                  });
   } else {
     const Index positions = task.windows.positions_per_sample();
     for (const Index sample : convolve_by_winograd(task, bands, call.input<float>(1), to)) {
@@ -75,7 +76,7 @@ void run_pool(const PoolBands& task, const KernelCall& call) {
   for_each_part(
       shape, {shape, call.inputs, task.how == Pooling::max ? -Bounds::none : 0},
       {0, task.windows.positions()}, {call.output<float>(), task.windows.channels},
-      [&](const Runs& runs, const Destination& part) { pool_channels(runs, task.how, part); });
+      [&](const TapRuns& runs, const Destination& part) { pool_channels(runs, task.how, part); });
 }
 
 const KernelEntry<ConvolveBands, run_convolve> convolve_entry;

@@ -25,7 +25,7 @@ struct Destination {
 
 /// Panels of filters, which weigh `length` elements of each run, from `offset` on.
 struct PanelProduct {
-  Runs runs;
+  TapRuns runs;
   Index offset;
   Index length;
   const float* panels;
@@ -36,8 +36,8 @@ struct PanelProduct {
 void multiply_panels(const PanelProduct& product, const Destination& to);
 
 /// Weighs each channel on its own, by `weights` of (runs, channels).
-void weigh_channels(const Runs& runs, const float* weights, const Destination& to);
-void pool_channels(const Runs& runs, Pooling how, const Destination& to);
+void weigh_channels(const TapRuns& runs, const float* weights, const Destination& to);
+void pool_channels(const TapRuns& runs, Pooling how, const Destination& to);
 
 /// Winograd's terms of some squares: matrices of (squares, channels), `term_stride` apart.
 struct TermMatrices {
@@ -47,7 +47,7 @@ struct TermMatrices {
 };
 
 /// The runs are the taps of the squares' inputs.
-void transform_inputs(ConvolutionMethod method, const Runs& runs, Index channels,
+void transform_inputs(ConvolutionMethod method, const TapRuns& runs, Index channels,
                       const TermMatrices& terms);
 
 /// The part of a square that lies in its image, of `width` positions a row.

@@ -107,7 +107,7 @@ void multiply_sheaves(const PanelProduct& product, const Destination& to) {
 enum class Combining : std::uint8_t { weigh, sum, max };
 
 template <Combining How, Index Rows = block_positions, Index Vectors = 2>
-HWY_INLINE void combine_block(const float* const* starts, const Runs& runs, const float* weights,
+HWY_INLINE void combine_block(const float* const* starts, const TapRuns& runs, const float* weights,
                               Index first, Index second, Index rows, const Destination& to) {
   SumBlock<Rows, Vectors> block;
   block.start(to.bias, second);
@@ -132,7 +132,7 @@ HWY_INLINE void combine_block(const float* const* starts, const Runs& runs, cons
 }
 
 template <Combining How>
-void combine(const Runs& runs, const float* weights, const Destination& to) {
+void combine(const TapRuns& runs, const float* weights, const Destination& to) {
   const Index channels = to.stride;
   for (Index position = 0; position < runs.positions; position += block_positions) {
     for (Index next = 0; next < channels; next += 2 * channel_lanes) {
@@ -144,11 +144,11 @@ void combine(const Runs& runs, const float* weights, const Destination& to) {
   }
 }
 
-void weigh_each_channel(const Runs& runs, const float* weights, const Destination& to) {
+void weigh_each_channel(const TapRuns& runs, const float* weights, const Destination& to) {
   combine<Combining::weigh>(runs, weights, to);
 }
 
-void pool_each_channel(const Runs& runs, Pooling how, const Destination& to) {
+void pool_each_channel(const TapRuns& runs, Pooling how, const Destination& to) {
   (how == Pooling::max ? combine<Combining::max> : combine<Combining::sum>)(runs, nullptr, to);
 }
 
@@ -167,11 +167,11 @@ void multiply_panels(const PanelProduct& product, const Destination& to) {
   HWY_DYNAMIC_DISPATCH(multiply_sheaves)(product, to);
 }
 
-void weigh_channels(const Runs& runs, const float* weights, const Destination& to) {
+void weigh_channels(const TapRuns& runs, const float* weights, const Destination& to) {
   HWY_DYNAMIC_DISPATCH(weigh_each_channel)(runs, weights, to);
 }
 
-void pool_channels(const Runs& runs, Pooling how, const Destination& to) {
+void pool_channels(const TapRuns& runs, Pooling how, const Destination& to) {
   HWY_DYNAMIC_DISPATCH(pool_each_channel)(runs, how, to);
 }
 

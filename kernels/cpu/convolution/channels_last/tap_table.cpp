@@ -30,7 +30,7 @@ TapTable::TapTable(const TapTableShape& shape, std::span<const TileBytes> bands,
   edges_.reserve(static_cast<std::size_t>(edge_elements(shape)));
 }
 
-Runs TapTable::runs_of(Interval positions) {
+TapRuns TapTable::runs_of(Interval positions) {
   const auto& [samples, rows, columns, channels] = shape_.windows;
   const Index width = columns.output.size();
   const Index height = rows.output.size();

@@ -14,7 +14,7 @@ namespace tegula {
 constexpr Index block_positions = 6;
 
 /// Run `r` of position `p` starts at `starts[r * pitch + p]`. There are addresses for whole blocks.
-struct Runs {
+struct TapRuns {
   const float* const* starts;
   Index pitch;
   Index count;
@@ -42,7 +42,7 @@ class TapTable {
   TapTable(const TapTableShape& shape, std::span<const TileBytes> bands, float padding = 0);
 
   /// Positions count through the task's samples, rows and columns. Earlier runs become invalid.
-  Runs runs_of(Interval positions);
+  TapRuns runs_of(Interval positions);
 
  private:
   /// Null for a row of padding.

@@ -62,7 +62,7 @@ HWY_INLINE void outputs_of(const Channels (&terms)[6], Channels (&y)[4]) {
 }
 
 template <Index Side>
-void transform_square_inputs(const Runs& runs, Index channels, const TermMatrices& terms) {
+void transform_square_inputs(const TapRuns& runs, Index channels, const TermMatrices& terms) {
   constexpr Index span = Side + 2;
   const Index term_stride = terms.term_stride;
   for (Index square = 0; square < runs.positions; ++square) {
@@ -137,7 +137,7 @@ bool transform_square_outputs(TermMatrices terms, SquarePart part, Destination t
   return hn::AllFalse(ChannelTag(), hn::IsNaN(check));
 }
 
-void inputs_to_terms(ConvolutionMethod method, const Runs& runs, Index channels,
+void inputs_to_terms(ConvolutionMethod method, const TapRuns& runs, Index channels,
                      const TermMatrices& terms) {
   if (square_side(method) == 2) return transform_square_inputs<2>(runs, channels, terms);
   transform_square_inputs<4>(runs, channels, terms);
@@ -159,7 +159,7 @@ namespace tegula {
 HWY_EXPORT(inputs_to_terms);
 HWY_EXPORT(terms_to_outputs);
 
-void transform_inputs(ConvolutionMethod method, const Runs& runs, Index channels,
+void transform_inputs(ConvolutionMethod method, const TapRuns& runs, Index channels,
                       const TermMatrices& terms) {
   HWY_DYNAMIC_DISPATCH(inputs_to_terms)(method, runs, channels, terms);
 }
