@@ -59,6 +59,27 @@ void gemm(Number<T> alpha, View<T> a, View<T> b, Number<T> beta, View<T> c) {
 }
 
 template <class T>
+void panel_gemm(Number<T> alpha, View<T> a, View<T> b, Number<T> beta, View<T> c) {
+  constexpr Index thin = 32;
+  if (std::min({c.rows, c.columns, a.columns}) < thin) return gemm(alpha, a, b, beta, c);
+  rntm_t settings;
+  bli_rntm_init(&settings);
+  bli_rntm_disable_l3_sup(&settings);
+  const auto run = [&](auto routine) {
+    const auto narrow = [](Index number) { return static_cast<dim_t>(number); };
+    routine(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, narrow(c.rows), narrow(c.columns),
+            narrow(a.columns), &alpha, a.data, narrow(a.row_stride), narrow(a.column_stride),
+            b.data, narrow(b.row_stride), narrow(b.column_stride), &beta, c.data,
+            narrow(c.row_stride), narrow(c.column_stride), nullptr, &settings);
+  };
+  if constexpr (std::is_same_v<T, float>) {
+    run(bli_sgemm_ex);
+  } else {
+    run(bli_dgemm_ex);
+  }
+}
+
+template <class T>
 void gemmt(Triangle triangle, Number<T> alpha, View<T> a, View<T> b, Number<T> beta, View<T> c) {
   if (!c.empty())
     multiply_add(bli_gemmt, alpha, a, b, beta, triangle_of(c, BLIS_SYMMETRIC, triangle));
@@ -93,6 +114,7 @@ void copy(View<T> from, View<T> to) {
 
 #define TEGULA_INSTANTIATE_BLAS(T)                                   \
   template void gemm(T, View<T>, View<T>, T, View<T>);               \
+  template void panel_gemm(T, View<T>, View<T>, T, View<T>);         \
   template void gemmt(Triangle, T, View<T>, View<T>, T, View<T>);    \
   template void gemv(T, View<T>, View<T>, T, View<T>);               \
   template void trsm(Side, Triangle, Diagonal, T, View<T>, View<T>); \

@@ -72,7 +72,12 @@ using Number = std::type_identity_t<T>;
 template <class T>
 void gemm(Number<T> alpha, View<T> a, View<T> b, Number<T> beta, View<T> c);
 
-/// The same on one triangle of a square `c`. The other is not touched.
+/// As `gemm`, for a product with a side as short as a panel's. BLIS would not pack that, and would
+/// then run at half speed on strides that are powers of two. This packs all but the thinnest.
+template <class T>
+void panel_gemm(Number<T> alpha, View<T> a, View<T> b, Number<T> beta, View<T> c);
+
+/// As `gemm`, on one triangle of a square `c`. The other is not touched.
 template <class T>
 void gemmt(Triangle triangle, Number<T> alpha, View<T> a, View<T> b, Number<T> beta, View<T> c);
 

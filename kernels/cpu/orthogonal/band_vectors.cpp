@@ -2,7 +2,6 @@
 
 #include "kernels/cpu/orthogonal/doubles.hpp"
 #include "kernels/cpu/orthogonal/merge_tree.hpp"
-#include "kernels/cpu/orthogonal/packed_product.hpp"
 #include "kernels/cpu/orthogonal/reflections.hpp"
 
 namespace tegula {
@@ -119,7 +118,7 @@ class Strip {
         copy_row(from, row, factors_, count++);
       }
       if (count > 0) {
-        packed_gemm(1, vectors.column_range(0, count), factors_.row_range(0, count), 1, to);
+        blas::panel_gemm(1, vectors.column_range(0, count), factors_.row_range(0, count), 1, to);
       }
     }
   }

@@ -1,5 +1,4 @@
 #include "kernels/cpu/orthogonal/frames.hpp"
-#include "kernels/cpu/orthogonal/packed_product.hpp"
 
 namespace tegula {
 namespace {
@@ -43,7 +42,7 @@ void run_step(const BlockStep& step, const KernelCall& call) {
       for (Index i = 0; i < std::min(to.rows, to.columns); ++i) to(i, i) = factor;
       return;
     case BlockAction::product:
-      return packed_gemm(factor, view(step.a), view(step.b), 1, to);
+      return blas::panel_gemm(factor, view(step.a), view(step.b), 1, to);
     case BlockAction::lower_product:
       return blas::gemmt(blas::Triangle::lower, factor, view(step.a), view(step.b), 1, to);
   }

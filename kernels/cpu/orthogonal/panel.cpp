@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "kernels/cpu/orthogonal/frames.hpp"
-#include "kernels/cpu/orthogonal/packed_product.hpp"
 #include "kernels/cpu/orthogonal/reflections.hpp"
 #include "kernels/cpu/orthogonal/tall_triangle.hpp"
 #include "kernels/orthogonal.hpp"
@@ -56,16 +55,16 @@ void factor(View<T> a, View<T> r, View<T> t, bool needs_t, T* spare) {
   const View<T> corner = t.block(0, half, half, rest);
   factor(left, r.block(0, 0, half, half), t_left, true, spare);
 
-  packed_gemm(1, left.transposed(), right, 0, corner);
+  blas::panel_gemm(1, left.transposed(), right, 0, corner);
   times_upper<T>(blas::Side::right, 1, t_left, corner.transposed());
-  packed_gemm(-1, left, corner, 1, right);
+  blas::panel_gemm(-1, left, corner, 1, right);
   blas::copy(right.row_range(0, half), r.block(0, half, half, rest));
   blas::fill(right.row_range(0, half), 0);
 
   const View<T> lower = right.row_range(half, a.rows);
   factor(lower, r.block(half, half, rest, rest), t_right, needs_t, spare);
   if (!needs_t) return;
-  packed_gemm(1, left.row_range(half, a.rows).transposed(), lower, 0, corner);
+  blas::panel_gemm(1, left.row_range(half, a.rows).transposed(), lower, 0, corner);
   times_upper<T>(blas::Side::left, -1, t_left, corner);
   times_upper<T>(blas::Side::right, 1, t_right, corner);
 }
@@ -103,7 +102,7 @@ void factor_panel(const FactorPanel& panel, const KernelCall& call) {
     const Index height = call.outputs[output].size / (width * Index{sizeof(T)});
     const View<T> v = a.row_range(row, row + height);
     blas::copy(v, blas::column_major(call.output<T>(output), height, width));
-    packed_gemm(1, v, t, 0, blas::column_major(call.output<T>(output + 1), height, width));
+    blas::panel_gemm(1, v, t, 0, blas::column_major(call.output<T>(output + 1), height, width));
     row += height;
   }
 }
