@@ -50,10 +50,16 @@ struct KeepBand {
   auto fields() { return std::tie(element_size, rows, columns, lowest, highest); }
 };
 
-/// Starts the output as a copy of input 0, unless it took over that input's buffer.
-inline void resume_output(const KernelCall& call) {
-  const auto [data, size] = call.inputs[0];
+/// Starts output 0 as a copy of an input, unless it took over that input's buffer.
+inline void resume_output(const KernelCall& call, std::size_t input = 0) {
+  const auto [data, size] = call.inputs[input];
   if (data != call.outputs[0].data) std::copy_n(data, size, call.outputs[0].data);
+}
+
+/// Starts output 0 as input 0, or else as zeros.
+inline void start_sums(const KernelCall& call, bool resumes) {
+  if (resumes) return resume_output(call);
+  std::fill_n(call.outputs[0].data, call.outputs[0].size, std::byte{});
 }
 
 }  // namespace tegula

@@ -110,6 +110,11 @@ class ProgramView {
   WordSpan words_;
 };
 
+/// The type that an instruction with operands works on. For `where`, that of the choices.
+inline DType operand_type(ProgramView program, const Instruction& instruction) {
+  return program[instruction.operands[instruction.op == Opcode::where ? 1 : 0]].type;
+}
+
 /// A program being written.
 class Program {
  public:

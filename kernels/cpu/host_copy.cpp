@@ -1,19 +1,17 @@
 #include "kernels/host_copy.hpp"
 
-#include <algorithm>
+#include <bit>
 
+#include "kernels/copies.hpp"
 #include "kernels/cpu/box_copy.hpp"
 
 namespace tegula {
 namespace {
 
 void run_duplicate(const Duplicate& duplicate, const KernelCall& call) {
+  if (!duplicate.is_object) return resume_output(call);
   const TileBytes source = call.inputs[0];
-  if (duplicate.is_object) {
-    call.object->assign(source.data, source.data + source.size);
-  } else if (source.data != call.outputs[0].data) {
-    std::copy_n(source.data, source.size, call.outputs[0].data);
-  }
+  call.object->assign(source.data, source.data + source.size);
 }
 
 void run_host_copy(const HostCopy& copy, const KernelCall& call) {
@@ -24,7 +22,7 @@ void run_host_copy(const HostCopy& copy, const KernelCall& call) {
              copy.lengths, copy.element_size);
     return;
   }
-  if (!call.inputs.empty()) run_duplicate({false}, call);
+  if (!call.inputs.empty()) resume_output(call);
   copy_box(call.outputs[0].data + offset, copy.tile_strides, array, copy.array_strides,
            copy.lengths, copy.element_size);
 }

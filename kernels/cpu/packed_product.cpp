@@ -12,7 +12,9 @@
 #include <utility>
 
 #include "base/axes.hpp"
+#include "kernels/copies.hpp"
 #include "kernels/cpu/epilogue.hpp"
+#include "kernels/cpu/even_part.hpp"
 
 // The left factor is read where it lies. A band of it stays in the second-level cache while the
 // panels stream past, each of which is fetched while the one before it is in use.
@@ -106,8 +108,8 @@ class Multiplier {
         c_(call.output<float>() + how.columns.first) {}
 
   void run() const {
-    const Index terms = even_part(how_.terms.count, most_band_terms, 1);
-    const Index rows = even_part(how_.rows, most_band_rows, block_rows);
+    const Index terms = even_part(how_.terms.count, most_band_terms);
+    const Index rows = round_up(even_part(how_.rows, most_band_rows), block_rows);
     for (Index row = 0; row < how_.rows; row += rows) {
       for (Index term = 0; term < how_.terms.count; term += terms) {
         multiply_band(row, std::min(rows, how_.rows - row), term,
@@ -117,10 +119,6 @@ class Multiplier {
   }
 
  private:
-  static Index even_part(Index length, Index most, Index multiple) {
-    return round_up(ceil_div(length, ceil_div(length, most)), multiple);
-  }
-
   const float* element(Index term, Index column) const {
     const Index first = column / packed_columns * packed_columns;
     const Index width = std::min(packed_columns, how_.columns.count - first);
@@ -200,10 +198,7 @@ namespace {
 HWY_EXPORT(times_packed);
 
 void run_times_packed(const TimesPacked& how, const KernelCall& call) {
-  const TileBytes result = call.outputs[0];
-  if (how.continues() && call.inputs[2].data != result.data) {
-    std::copy_n(call.inputs[2].data, result.size, result.data);
-  }
+  if (how.continues()) resume_output(call, 2);
   HWY_DYNAMIC_DISPATCH(times_packed)(how, call);
   run_epilogue(how.epilogue, call, how.continues() ? 3 : 2);
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "kernels/copies.hpp"
 #include "kernels/cpu/box_copy.hpp"
 #include "kernels/cpu/epilogue.hpp"
 #include "kernels/gram.hpp"
@@ -138,11 +139,8 @@ void finish_product(const ProductFinish& finish, DType dtype, const KernelCall& 
 }
 
 void run_gemm(const Gemm& gemm, const KernelCall& call) {
-  const TileBytes c = call.outputs[0];
-  if (c.size == 0) return;
-  if (gemm.accumulate && call.inputs[2].data != c.data) {
-    std::copy_n(call.inputs[2].data, c.size, c.data);
-  }
+  if (call.outputs[0].size == 0) return;
+  if (gemm.accumulate) resume_output(call, 2);
   with_type(gemm.dtype, [&](auto zero) {
     using T = decltype(zero);
     multiply_stack(gemm, gemm.stack, call.input<T>(0), call.input<T>(1), call.output<T>());

@@ -65,11 +65,7 @@ void run_eliminate(const ScatterAndEliminate& both, const KernelCall& call) {
 
 void run_gather(const GatherRows& gather, const KernelCall& call) {
   const TileBytes top = call.outputs[0];
-  if (gather.resumes) {
-    resume_output(call);
-  } else {
-    std::fill_n(top.data, top.size, std::byte{});
-  }
+  start_sums(call, gather.resumes);
   for (std::size_t i = 0; i < gather.first_rows.size(); ++i) {
     const TileBytes tile = call.inputs[i + (gather.resumes ? 1 : 0)];
     for_rows_in(tile, gather.first_rows[i], gather.row_bytes, Pivots(call.inputs.back()).sources,

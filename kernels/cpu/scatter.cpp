@@ -25,11 +25,7 @@ void run_scatter(const ScatterAdd& scatter, const KernelCall& call) {
       refuse("index {} is out of range for an axis of length {}", index, scatter.axis_length);
     }
   }
-  if (scatter.resumes) {
-    resume_output(call);
-  } else {
-    std::fill_n(call.outputs[0].data, call.outputs[0].size, std::byte{});
-  }
+  start_sums(call, scatter.resumes);
   if (scatter.dtype == DType::float64) {
     add_values(scatter, call.input<double>(last - 1), indices.data(), call.output<double>());
   } else {

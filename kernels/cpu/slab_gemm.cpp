@@ -13,6 +13,7 @@
 
 #include "base/axes.hpp"
 #include "base/sizes.hpp"
+#include "kernels/cpu/even_part.hpp"
 #include "kernels/slab_products.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -165,11 +166,10 @@ void multiply(std::span<const RowsOfProduct<T>> parts, const Slabs<T>& b, bool t
   const Index all_terms = transposed ? b.width : b.height;
   const Index all_columns = transposed ? b.height : b.width;
   const Index most_terms = parts[0].a.column_stride == 1 ? most_depth : most_gathered_depth;
-  const Index depth = ceil_div(all_terms, ceil_div(all_terms, most_terms));
+  const Index depth = even_part(all_terms, most_terms);
   const Index room =
       packed_bytes / (depth * Index{sizeof(T)}) / block_columns<T> * block_columns<T>;
-  const Index width =
-      round_up(ceil_div(all_columns, ceil_div(all_columns, room)), block_columns<T>);
+  const Index width = round_up(even_part(all_columns, room), block_columns<T>);
   T* panels = static_cast<T*>(packing_room());
   for (Index j = 0; j < all_columns; j += width) {
     const Range columns{j, std::min(width, all_columns - j)};

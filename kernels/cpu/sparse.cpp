@@ -122,11 +122,7 @@ void visit_typed(const RowLists& lists, bool spreads, const KernelCall& call) {
 }  // namespace
 
 void visit_listed_rows(const RowLists& lists, bool spreads, const KernelCall& call) {
-  if (lists.resumes) {
-    resume_output(call);
-  } else {
-    std::fill_n(call.outputs[0].data, call.outputs[0].size, std::byte{});
-  }
+  start_sums(call, lists.resumes);
   if (lists.dtype == DType::float64) return visit_typed<double>(lists, spreads, call);
   visit_typed<float>(lists, spreads, call);
 }

@@ -57,9 +57,8 @@ SlotMap last_readers(ProgramView program) {
 }
 
 StripFunction function_for(ProgramView program, const Instruction& instruction) {
-  const Slot typed = instruction.operands[instruction.op == Opcode::where ? 1 : 0];
   const StripFunction function =
-      strip_table().find(instruction.op, program[typed].type, instruction.type);
+      strip_table().find(instruction.op, operand_type(program, instruction), instruction.type);
   ensure(function != nullptr, "an instruction exists for its type");
   return function;
 }

@@ -26,7 +26,7 @@ class StripTable {
   void set_cast(DType from, DType to, StripFunction function) {
     rows_[row(Opcode::cast, to)][column(from)] = function;
   }
-  /// `operand` is the type of the last operand. Null if there is no such function.
+  /// `operand` is the instruction's `operand_type`. Null if there is no such function.
   StripFunction find(Opcode op, DType operand, DType result) const {
     return rows_[row(op, result)][column(operand)];
   }

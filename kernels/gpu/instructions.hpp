@@ -22,13 +22,8 @@ std::string rounded_to(DType dtype, std::string_view value);
 std::string widened(DType dtype, std::string_view value);
 
 /// A block that sets the variable `result` from the expressions `operands`, as the CPU would. It is
-/// empty if there is no such instruction. For `where`, `from` is the type of the choices.
+/// empty if there is no such instruction. `from` is its `operand_type`.
 std::string instruction_text(Opcode op, DType from, DType to,
                              const std::array<std::string, 3>& operands, std::string_view result);
-
-/// The `from` of an instruction that has operands.
-inline DType operand_type(ProgramView program, const Instruction& instruction) {
-  return program[instruction.operands[instruction.op == Opcode::where ? 1 : 0]].type;
-}
 
 }  // namespace tegula::gpu

@@ -77,11 +77,7 @@ void scatter_and_eliminate(const ScatterAndEliminate& both, const DeviceCall& ca
 }
 
 void gather_rows(const GatherRows& gather, const DeviceCall& call) {
-  if (gather.resumes) {
-    resume_output(call);
-  } else {
-    fill_zeros(call.device, call.outputs[0]);
-  }
+  start_sums(call, gather.resumes);
   auto tile = call.inputs.begin() + (gather.resumes ? 1 : 0);
   for (const Index first_row : gather.first_rows) {
     RowExchange{call.outputs[0], *tile++, sources_in(call.inputs.back()), first_row,

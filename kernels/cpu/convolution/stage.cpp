@@ -1,16 +1,13 @@
 #include "kernels/cpu/convolution/stage.hpp"
 
 #include "base/axes.hpp"
+#include "kernels/cpu/even_part.hpp"
 
 namespace tegula {
 namespace {
 
 /// An odd number of paddings, so that neighbours fall into different sets of the cache.
 Index padded(Index length) { return (ceil_div(length, run_padding) | 1) * run_padding; }
-
-Index even_part(Index count, Index most) {
-  return ceil_div(count, ceil_div(count, std::max<Index>(1, most)));
-}
 
 }  // namespace
 

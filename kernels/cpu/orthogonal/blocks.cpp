@@ -1,3 +1,4 @@
+#include "kernels/copies.hpp"
 #include "kernels/cpu/orthogonal/frames.hpp"
 
 namespace tegula {
@@ -49,7 +50,7 @@ void run_step(const BlockStep& step, const KernelCall& call) {
 }
 
 void run_steps(const BlockSteps& program, const KernelCall& call) {
-  if (program.updates) start_from_input(call);
+  if (program.updates) resume_output(call);
   for (const TileBytes& output : call.outputs.subspan(program.updates ? 1 : 0)) {
     std::fill_n(output.data, output.size, std::byte{});
   }

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "kernels/copies.hpp"
 #include "kernels/cpu/orthogonal/frames.hpp"
 #include "kernels/cpu/orthogonal/reflections.hpp"
 #include "kernels/orthogonal.hpp"
@@ -131,7 +132,7 @@ class Chase {
 };
 
 void run_chase(const ChaseBulges& chase, const KernelCall& call) {
-  start_from_input(call);
+  resume_output(call);
   for (const TileBytes& record : call.outputs.subspan(1)) {
     std::fill_n(record.data, record.size, std::byte{});
   }
@@ -187,7 +188,7 @@ void apply_sweeps(const ApplySweeps& apply, const KernelCall& call) {
 }
 
 void run_apply(const ApplySweeps& apply, const KernelCall& call) {
-  start_from_input(call);
+  resume_output(call);
   blas::with_real_type(apply.sweeps.band.dtype,
                        [&](auto zero) { apply_sweeps<decltype(zero)>(apply, call); });
 }

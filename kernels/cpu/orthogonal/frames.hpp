@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "kernels/blocks.hpp"
 #include "kernels/cpu/blas.hpp"
 
@@ -18,12 +16,6 @@ blas::View<T> view_in(const KernelCall& call, const Frame& frame) {
   return view_in<T>(frame.slot < 0 ? call.outputs[static_cast<std::size_t>(~frame.slot)]
                                    : call.inputs[static_cast<std::size_t>(frame.slot)],
                     frame);
-}
-
-/// Makes output 0 equal input 0, if it has not taken over its buffer.
-inline void start_from_input(const KernelCall& call) {
-  const TileBytes from = call.inputs[0];
-  if (from.data != call.outputs[0].data) std::copy_n(from.data, from.size, call.outputs[0].data);
 }
 
 }  // namespace tegula

@@ -1,6 +1,7 @@
 #include "kernels/cpu/convolution/channels_last/tap_table.hpp"
 
 #include "base/axes.hpp"
+#include "kernels/cpu/even_part.hpp"
 
 namespace tegula {
 namespace {
@@ -18,9 +19,7 @@ Index TapTableShape::bytes() const {
          (run_length() + edge_elements(*this)) * float_bytes;
 }
 
-Index even_blocks(Index all, Index most) {
-  return round_up(ceil_div(all, ceil_div(all, most)), block_positions);
-}
+Index even_blocks(Index all, Index most) { return round_up(even_part(all, most), block_positions); }
 
 TapTable::TapTable(const TapTableShape& shape, std::span<const TileBytes> bands, float padding)
     : shape_(shape),
