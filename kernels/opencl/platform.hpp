@@ -23,7 +23,7 @@ struct Releaser {
 template <class Handle, auto Release>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Release>>;
 
-/// "out of resources (-5)".
+/// Such as "out of host memory (OpenCL status -6)".
 std::string describe_status(cl_int status);
 
 /// One of the machine's OpenCL devices. Every `Device` that is opened on it shares its context and
