@@ -104,6 +104,9 @@ void for_each_sample(const RowLists& lists, const Index* list, OfMatrix* matrix,
     const std::span<const Index> offsets = find_rows(lists, list, room.data());
     if (offsets.empty()) continue;
     Index rest = Direction::sweep(hn::ScalableTag<T>(), 0, columns, offsets, matrix, sample);
+    // Four vectors of AVX-512 are more than a narrow layer has.
+    rest = Direction::sweep(hn::CappedTag<T, 32 / sizeof(T)>(), rest, columns, offsets, matrix,
+                            sample);
     rest = Direction::sweep(hn::CappedTag<T, 2>(), rest, columns, offsets, matrix, sample);
     for (Index column = rest; column < columns; ++column) {
       for (const Index offset : offsets) Direction::add(matrix[offset + column], sample[column]);
