@@ -8,16 +8,19 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from functools import partial
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
 from harness import ROOT
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import tegula as tg
 
 NUMPY_TYPES = [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 NUMPY_TYPES += ["bool", "float16", "float32", "float64"]
+REDUCTIONS = ["sum", "prod", "mean", "var", "std", "min", "max", "any", "all", "argmin", "argmax"]
 
 
 class OnlyDLPack:
@@ -73,6 +76,39 @@ class BesideNumPy(unittest.TestCase):
         self.assertEqual([(x * np.float64(2)).dtype, (x * 2.0).dtype], [np.float64, tg.float32])
         self.assertEqual(np.sum(np.sqrt(x)), 4)
         self.assertTrue(np.allclose(x, 1))
+
+    def test_methods_give_tensors_with_numpys_values(self):
+        array = np.random.default_rng(1).integers(0, 4, (2, 3, 4)).astype(np.float64)
+        calls = [methodcaller(name) for name in REDUCTIONS]
+        calls += [methodcaller(name, 1, keepdims=True) for name in REDUCTIONS]
+        calls += [methodcaller(name, axis=(0, 2), ddof=1) for name in ("var", "std")]
+        calls += [methodcaller(name, axis=0, dtype=np.int32) for name in ("sum", "prod")]
+        calls += [methodcaller("reshape", *shape) for shape in [(4, 6), ((4, -1),), (-1,)]]
+        calls += [methodcaller("astype", np.int8), methodcaller("astype", bool, copy=False)]
+        for call in calls:
+            with self.subTest(call):
+                result = call(tg.asarray(array))
+                self.assertIsInstance(result, tg.Tensor)
+                assert_allclose(result.numpy(), call(array), rtol=1e-12, strict=True)
+        self.assertRaises(TypeError, tg.asarray(array).sum, axes=0)
+
+    def test_numpys_functions_give_their_own_results_through_those_methods(self):
+        array = np.random.default_rng(1).normal(size=(30, 40)).astype(np.float32)
+        calls = [getattr(np, name) for name in REDUCTIONS]
+        calls += [partial(function, axis=0, keepdims=True) for function in calls]
+        calls += [
+            partial(np.sum, where=array > 0, initial=1),
+            partial(np.mean, dtype=np.float64),
+            partial(np.std, ddof=1),
+            lambda x: np.max(x, axis=1, out=np.empty(30, np.float32)),
+            lambda x: np.reshape(x, -1),
+            lambda x: np.reshape(x, (40, 30), order="F"),
+        ]
+        for call in calls:
+            with self.subTest(call):
+                result, expected = call(tg.asarray(array)), call(array)
+                self.assertIs(type(result), type(expected))
+                assert_array_equal(result, expected, strict=True)
 
     def test_numpys_numbers_serve_as_lengths_and_indices_without_a_wait(self):
         def function(x):

@@ -9,6 +9,12 @@ Shape: TypeAlias = tuple[int, ...]
 Ports: TypeAlias = list[tuple[str, Shape, str]]
 Types: TypeAlias = list[tuple[Shape, str]]
 Fields: TypeAlias = dict[str, Any]
+# Functions that give one tensor.
+_Reduction: TypeAlias = Literal[
+    "all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var"
+]
+_Conversion: TypeAlias = Literal["asarray", "astype", "to_device"]
+_View: TypeAlias = Literal["getitem", "matrix_transpose", "reshape", "transpose"]
 
 version: str
 
@@ -22,7 +28,7 @@ class Handle:
 
 @overload
 def call(
-    name: Literal["asarray", "getitem", "matrix_transpose", "to_device", "transpose"],
+    name: _Reduction | _Conversion | _View,
     arguments: tuple[object, ...],
     /,
 ) -> Tensor: ...

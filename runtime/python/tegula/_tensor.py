@@ -6,12 +6,13 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self, TypeAlias, TypeVar, Union, cast
 
 from tegula import _core
 from tegula._core import call
-from tegula._dtypes import INTEGERS, DType, bfloat16, float32
+from tegula._dtypes import INTEGERS, DType, DTypeLike, bfloat16, float32
 from tegula._errors import ArgumentError
 from tegula._jobs import script
 
@@ -29,6 +30,7 @@ TensorLike: TypeAlias = Union["Tensor", float, Sequence[Any], SupportsArray]
 """A tensor, a number, nested lists of numbers, or another library's array."""
 Lengths: TypeAlias = int | Sequence[int]
 PathLike: TypeAlias = str | os.PathLike[str]
+Method = TypeVar("Method", bound=Callable[..., "Tensor"])
 
 DLPACK_CPU = (1, 0)
 
@@ -54,6 +56,25 @@ def _binary(name: str, *, is_reflected: bool = False) -> Callable[[Tensor, Tenso
 
     operator.__doc__ = f"See `{name}`."
     return operator
+
+
+def _serves_numpy(keyword: str) -> Callable[[Method], Method]:
+    """For a method that NumPy's function of the same name calls, always with `keyword`.
+
+    Such a call goes to an array of the elements, so it gives NumPy's own result, whatever else it
+    asks for.
+    """
+
+    def decorate(method: Method) -> Method:
+        @wraps(method)
+        def either(self: Tensor, *arguments: object, **keywords: object) -> Any:
+            if keyword in keywords:
+                return getattr(self.numpy(), method.__name__)(*arguments, **keywords)
+            return method(self, *arguments, **keywords)
+
+        return cast(Method, either)
+
+    return decorate
 
 
 class Tensor(_core.Handle):
@@ -114,6 +135,78 @@ class Tensor(_core.Handle):
     def to_device(self, device: str, /, *, stream: None = None) -> Tensor:
         """The same value on "cpu", "cuda" or "opencl"."""
         return call("to_device", (self, device))
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Tensor:
+        """The elements in another type. A value never changes, so `copy` is moot."""
+        return call("astype", (self, dtype))
+
+    @_serves_numpy("order")
+    def reshape(self, shape: Lengths, *more: int) -> Tensor:
+        """The same elements in row-major order: `x.reshape(2, -1)` or `x.reshape((2, -1))`."""
+        return call("reshape", (self, (shape, *more) if more else shape))
+
+    @_serves_numpy("out")
+    def sum(
+        self, axis: Lengths | None = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
+    ) -> Tensor:
+        """The sum, taken pairwise."""
+        return call("sum", (self, axis, dtype, keepdims))
+
+    @_serves_numpy("out")
+    def prod(
+        self, axis: Lengths | None = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
+    ) -> Tensor:
+        """The product."""
+        return call("prod", (self, axis, dtype, keepdims))
+
+    @_serves_numpy("out")
+    def mean(self, axis: Lengths | None = None, *, keepdims: bool = False) -> Tensor:
+        """The mean; NaN if there are no elements."""
+        return call("mean", (self, axis, keepdims))
+
+    @_serves_numpy("out")
+    def var(
+        self, axis: Lengths | None = None, *, ddof: float = 0, keepdims: bool = False
+    ) -> Tensor:
+        """The variance: divides by the count less `ddof`."""
+        return call("var", (self, axis, ddof, keepdims))
+
+    @_serves_numpy("out")
+    def std(
+        self, axis: Lengths | None = None, *, ddof: float = 0, keepdims: bool = False
+    ) -> Tensor:
+        """The square root of `var`."""
+        return call("std", (self, axis, ddof, keepdims))
+
+    @_serves_numpy("out")
+    def min(self, axis: Lengths | None = None, *, keepdims: bool = False) -> Tensor:
+        """The smallest element; a NaN comes through."""
+        return call("min", (self, axis, keepdims))
+
+    @_serves_numpy("out")
+    def max(self, axis: Lengths | None = None, *, keepdims: bool = False) -> Tensor:
+        """The largest element; a NaN comes through."""
+        return call("max", (self, axis, keepdims))
+
+    @_serves_numpy("out")
+    def any(self, axis: Lengths | None = None, *, keepdims: bool = False) -> Tensor:
+        """True if some element is not zero."""
+        return call("any", (self, axis, keepdims))
+
+    @_serves_numpy("out")
+    def all(self, axis: Lengths | None = None, *, keepdims: bool = False) -> Tensor:
+        """True if no element is zero."""
+        return call("all", (self, axis, keepdims))
+
+    @_serves_numpy("out")
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+        """The position of the first NaN, or of the first smallest element."""
+        return call("argmin", (self, axis, keepdims))
+
+    @_serves_numpy("out")
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+        """The position of the first NaN, or of the first largest element."""
+        return call("argmax", (self, axis, keepdims))
 
     __neg__ = _unary("negative")
     __pos__ = _unary("positive")
