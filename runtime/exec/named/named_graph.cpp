@@ -4,7 +4,6 @@
 
 #include "base/fail.hpp"
 #include "exec/definition.hpp"
-
 #include "exec/named/graph_state.hpp"
 #include "exec/named/listing.hpp"
 #include "exec/variable_access.hpp"
