@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -50,29 +51,44 @@ class Engine final : public Backend {
   using Clock = std::chrono::steady_clock;
   using Lock = std::unique_lock<std::mutex>;
 
+  /// Runs `body`. An exception there is a fault of the runtime, and ends the job.
+  void guarded(const auto& body) noexcept {
+    try {
+      body();
+    } catch (const std::exception& error) {
+      abort_job(error);
+    }
+  }
+
+  // engine.cpp: the compute threads' loop, and the timer that stands in for it.
   void work(int thread);
   void run(Job& job, int thread, Lock& lock);
-  /// Does a compiled function's work on the thread that waits for it, which saves waking another.
-  void help(const Outcome& outcome, Lock& lock);
   /// Moves messages and serves the manager. False if there was nothing to do.
   /// Unless it `may_compile`, it leaves the device alone.
   bool communicate(Clock::time_point now, bool may_compile = true);
   /// The same for the device. Moves `now` on.
   bool serve_device(Clock::time_point& now);
-  void serve_device_in_background();
-  /// The caller has the lock, which is let go for the time of the work, as for a kernel.
-  void compile_unlocked(const std::function<void()>& work);
-  /// For the program's thread, to which a spinning one gives way.
-  Lock lock_for_program();
   void rest(Lock& lock, Clock::time_point now);
-  void say_farewell_if_done();
-  void hear(Rank from, WordSpan message);
   EventLoop::Delay tick();
   /// Gets some thread to look at an event that came from outside.
   void wake();
-  /// Runs `body`. An exception there is a fault of the runtime, and ends the job.
-  void guarded(const auto& body) noexcept;
+
+  // engine_program.cpp: the program's own thread.
+  /// A spinning thread gives way to it.
+  Lock lock_for_program();
+  /// Does a compiled function's work on the thread that waits for it, which saves waking another.
+  void help(const Outcome& outcome, Lock& lock);
+
+  // engine_services.cpp: what blocks, on a disk or in a device's compiler.
   RankDriver::Services services();
+  void serve_device_in_background();
+  /// The caller has the lock, which is let go for the time of the work, as for a kernel.
+  void compile_unlocked(const std::function<void()>& work);
+
+  // engine_life.cpp: the start and the end.
+  void hear(Rank from, WordSpan message);
+  void say_farewell_if_done();
+  void abort_job(const std::exception& error);
 
   Rank rank_;
   World& world_;

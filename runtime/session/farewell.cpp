@@ -36,6 +36,8 @@ void add_farewell(Stats& stats, Rank from, WordSpan message) {
   auto farewell = unpack<Farewell>(message);
   farewell.stats.device_name = farewell.device_name;
   stats.per_rank[static_cast<std::size_t>(from)] = farewell.stats;
+  stats.tasks += farewell.stats.tasks;
+  stats.messages += farewell.stats.messages;
   if (farewell.fallbacks.empty()) return;
   const std::vector<std::string> names = kernel_names();
   for (std::size_t kernel = 0; kernel < farewell.fallbacks.size(); ++kernel) {

@@ -5,6 +5,7 @@
 
 #include "manager/manager.hpp"
 #include "session/launch_tree.hpp"
+#include "session/pacing.hpp"
 #include "transport/transport.hpp"
 #include "worker/device_queues.hpp"
 #include "worker/plan_runner.hpp"
@@ -47,6 +48,11 @@ class RankDriver {
   std::size_t unreported() {
     const Instructions& out = worker_.instructions();
     return out.report.size() + out.ended_runs.size() + run_ends_.whole.size();
+  }
+  /// `has_waited`: the last report is older than `pacing::report_interval`.
+  bool report_is_due(bool has_waited) {
+    const std::size_t count = unreported();
+    return count >= pacing::tasks_per_report || (count > 0 && (has_waited || worker_.idle()));
   }
   void send_report();
   /// Lets the manager place tasks, sends its batches, and retires what is done.

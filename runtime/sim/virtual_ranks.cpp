@@ -7,20 +7,25 @@
 
 #include "base/fail.hpp"
 #include "io/file_kernels.hpp"
+#include "session/farewell.hpp"
+#include "session/pacing.hpp"
 
 namespace tegula {
 namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
 
-// The habits of `Engine`, in seconds.
-constexpr std::size_t tasks_per_report = 256;
-constexpr double poll_interval = 20e-6;
-constexpr double report_interval = 500e-6;
-constexpr double spin_time = 300e-6;
-constexpr double longest_rest = 5e-3;
-constexpr double tick_when_waited_on = 1e-3;
-constexpr double rest_when_waited_on = 500e-6;
+constexpr double as_seconds(pacing::Time time) {
+  return std::chrono::duration<double>(time).count();
+}
+
+constexpr double poll_interval = as_seconds(pacing::poll_interval);
+constexpr double report_interval = as_seconds(pacing::report_interval);
+constexpr double spin_time = as_seconds(pacing::spin_time);
+constexpr double longest_rest = as_seconds(pacing::longest_rest);
+constexpr double rest_when_waited_on = as_seconds(pacing::rest_when_waited_on);
+constexpr double longest_tick = as_seconds(pacing::longest_tick);
+constexpr double tick_when_waited_on = as_seconds(pacing::tick_when_waited_on);
 
 }  // namespace
 
@@ -171,10 +176,7 @@ void VirtualRanks::communicate(Site& site) {
   RankDriver& driver = *site.driver;
   site.last_poll = site.clock;
   driver.poll();
-  const std::size_t unreported = driver.unreported();
-  if (unreported >= tasks_per_report ||
-      (unreported > 0 &&
-       (driver.worker().idle() || site.clock >= site.last_report + report_interval))) {
+  if (driver.report_is_due(site.clock >= site.last_report + report_interval)) {
     driver.send_report();
     site.last_report = site.clock;
   }
@@ -233,7 +235,7 @@ void VirtualRanks::look_at(Site& site, double time) {
 void VirtualRanks::notice(Site& site, double time) {
   if (time >= site.next_look) return;
   if (site.is_full()) {
-    const double tick = site.is_waited_on ? tick_when_waited_on : longest_rest;
+    const double tick = site.is_waited_on ? tick_when_waited_on : longest_tick;
     const double ticks = std::floor(std::max(0.0, time - site.clock) / tick) + 1;
     time = std::max(time, site.clock + ticks * tick);
   } else if (const double idle = time - site.last_activity; idle > spin_time) {
@@ -259,14 +261,9 @@ Stats VirtualRanks::stats() const {
   Stats stats{.ranks = std::ssize(sites_),
               .seconds = last_completion_,
               .manager_seconds = manager_seconds_,
-              .per_rank = {}};
+              .per_rank = std::vector<RankStats>(sites_.size())};
   for (const auto& site : sites_) {
-    const WorkerCounts counts = site->driver->worker().counts();
-    stats.per_rank.push_back({counts.tasks, site->busy_seconds, counts.bytes_sent,
-                              counts.bytes_received, counts.peak_bytes, counts.spilled_bytes,
-                              site->driver->messages_sent()});
-    stats.tasks += counts.tasks;
-    stats.messages += site->driver->messages_sent();
+    add_farewell(stats, site->rank, farewell_of(*site->driver, site->busy_seconds));
   }
   return stats;
 }

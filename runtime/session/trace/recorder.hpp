@@ -20,7 +20,7 @@ class Recorder {
   Recorder(Worker& worker, Sink sink) : worker_(worker), sink_(std::move(sink)) {}
 
   void add(const Event& event);
-  /// Call before `Worker::finish`.
+  /// Call before `Worker::retire`, which may end the job's life.
   void task_ran(const Job& job, int thread, Moment start, Moment end, bool failed);
   void disk_served(const DiskRequest& request, Moment start, Moment end);
   void manager_served(Moment start, Moment end);
