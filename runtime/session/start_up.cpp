@@ -2,17 +2,13 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
-#include <map>
-#include <set>
 #include <sstream>
 
 #include "base/fail.hpp"
 #include "base/settings.hpp"
-#include "base/sizes.hpp"
 #include "kernels/cpu/blis.hpp"
 #include "passes/pass.hpp"
 #include "session/build_check.hpp"
@@ -21,23 +17,11 @@
 namespace tegula {
 namespace {
 
-/// What a rank holds beside its budget: the program, MPI, the manager and two threads' BLIS panels.
-constexpr Index fixed_overhead = 100 * mebibyte;
-/// BLIS keeps each further thread's packing panels between tasks.
-constexpr Index bytes_per_thread = 8 * mebibyte;
-
 std::uint64_t hash_of_tables() {
   std::string all = TEGULA_VERSION;
   for (const std::string& name : op_names()) all += name + ",";
   for (const std::string& name : kernel_names()) all += name + ";";
   return std::hash<std::string>{}(all);
-}
-
-std::vector<std::string> split_names(const std::string& list) {
-  std::vector<std::string> names;
-  std::istringstream stream(list);
-  for (std::string name; std::getline(stream >> std::ws, name, ',');) names.push_back(name);
-  return names;
 }
 
 void require_writable_folder(const std::filesystem::path& folder, std::string_view option) {
@@ -64,8 +48,7 @@ void settle_own_options(Agreement& agreement, const World& world, const Options&
   if (options.local_ranks.value_or(1) > 1 && world.own_ranks().size() == 1) {
     refuse("local-ranks: under MPI the launcher sets the number of ranks");
   }
-  agreement.graph = {world.size(), options.tile,
-                     choose_passes(split_names(options.disable_passes.value_or("")))};
+  agreement.graph = graph_settings_of(options, world.size());
   agreement.spill_dir = choose_spill_dir(options);
   if (world.own_ranks().front() != manager_rank) return;
   require_place_for(options.stats, "stats");
@@ -95,33 +78,11 @@ void compare(const std::vector<RankProfile>& profiles, bool may_warn) {
   }
 }
 
-/// How many of `neighbours`' threads would stand on each of a rank's cores, on average.
-double crowding(const RankProfile& own, const std::vector<RankProfile>& profiles, auto threads_of) {
-  double threads = 0;
-  for (std::size_t rank = 0; rank < profiles.size(); ++rank) {
-    const RankProfile& other = profiles[rank];
-    if (other.host != own.host) continue;
-    const auto shared = std::count_if(other.cores.begin(), other.cores.end(), [&own](Index core) {
-      return std::find(own.cores.begin(), own.cores.end(), core) != own.cores.end();
-    });
-    threads +=
-        static_cast<double>(threads_of(rank) * shared) / static_cast<double>(other.cores.size());
-  }
-  return threads / static_cast<double>(own.cores.size());
-}
-
-/// Takes every machine's spill folder to have as much room as this one's.
-Index capacity_of(const Cluster& cluster, const std::string& spill_dir) {
-  double bytes = 0;
-  int machines = 0;
-  for (const RankFacts& rank : cluster.ranks) {
-    bytes += static_cast<double>(rank.budget);
-    machines = std::max(machines, rank.machine + 1);
-  }
+/// Zero if there is no such folder.
+double free_space_in(const std::string& folder) {
   std::error_code no_folder;
-  const auto disk = std::filesystem::space(spill_dir, no_folder);
-  if (!no_folder) bytes += static_cast<double>(disk.available) * machines;
-  return static_cast<Index>(std::min(bytes, 0x1p62));
+  const auto disk = std::filesystem::space(folder, no_folder);
+  return no_folder ? 0 : static_cast<double>(disk.available);
 }
 
 void open_devices(Agreement& agreement, World& world, const std::vector<RankProfile>& profiles) {
@@ -145,66 +106,11 @@ void open_devices(Agreement& agreement, World& world, const std::vector<RankProf
 
 }  // namespace
 
-Cluster share_machines(const std::vector<RankProfile>& profiles) {
-  std::map<std::string_view, std::pair<int, Index>> machines;  // Number, and count of ranks.
-  for (const RankProfile& profile : profiles) {
-    ++machines.try_emplace(profile.host, static_cast<int>(machines.size()), 0).first->second.second;
-  }
-  Cluster cluster;
-  for (const RankProfile& profile : profiles) {
-    const auto [machine, neighbours] = machines[profile.host];
-    Index memory = profile.memory;
-    if (memory == 0) {
-      // A quarter stays free for the page cache and the rest of the program.
-      const Index share = profile.machine_memory / neighbours;
-      memory = std::max(share / 4, std::min(share / 4 * 3, share - fixed_overhead));
-    }
-    Index threads = profile.threads;
-    if (threads == 0) {
-      const double ranks_per_core =
-          crowding(profile, profiles, [](std::size_t) { return Index{1}; });
-      threads = std::max<Index>(1, static_cast<Index>(1 / ranks_per_core + 1e-9));
-      if (profile.core_allowance > 0) {
-        threads = std::clamp<Index>(profile.core_allowance / neighbours, 1, threads);
-      }
-    }
-    // More threads than this would leave too little for tiles.
-    threads = std::min(threads, 2 + memory / (4 * bytes_per_thread));
-    cluster.ranks.push_back(
-        {machine, threads, memory - std::max<Index>(0, threads - 2) * bytes_per_thread});
-  }
-  return cluster;
-}
-
-std::vector<std::vector<Index>> divide_cores(const std::vector<RankProfile>& profiles,
-                                             const Cluster& cluster) {
-  // Narrow sets choose first, and wider ones on the same machine get what is left.
-  std::map<std::tuple<int, std::size_t, std::vector<Index>>, std::vector<Rank>> groups;
-  std::vector<std::vector<Index>> shares;
-  for (Rank rank = 0; rank < cluster.size(); ++rank) {
-    const WordSpan cores = profiles[shares.size()].cores;
-    shares.emplace_back(cores.begin(), cores.end());
-    groups[{cluster[rank].machine, cores.size(), shares.back()}].push_back(rank);
-  }
-  std::map<int, std::set<Index>> taken;
-  for (const auto& [key, ranks] : groups) {
-    std::vector<Index> cores = std::get<2>(key);
-    std::set<Index>& used = taken[std::get<0>(key)];
-    std::erase_if(cores, [&used](Index core) { return !used.insert(core).second; });
-    Index spare = std::ssize(cores);
-    for (const Rank rank : ranks) spare -= cluster[rank].threads;
-    if (spare < 0) continue;
-    auto next = cores.begin();
-    Index waiting = std::ssize(ranks);
-    for (const Rank rank : ranks) {
-      const Index extra = spare / waiting--;
-      spare -= extra;
-      const auto end = next + cluster[rank].threads + extra;
-      shares[static_cast<std::size_t>(rank)].assign(next, end);
-      next = end;
-    }
-  }
-  return shares;
+GraphSettings graph_settings_of(const Options& options, Rank ranks) {
+  std::vector<std::string> disabled;
+  std::istringstream names(options.disable_passes.value_or(""));
+  for (std::string name; std::getline(names >> std::ws, name, ',');) disabled.push_back(name);
+  return {ranks, options.tile, choose_passes(disabled)};
 }
 
 std::string spill_dir_of(const Options& options) {
@@ -237,7 +143,8 @@ Agreement agree(World& world, const Options& given) {
   for (Rank rank = 0; rank < cluster.size(); ++rank) {
     if (cluster[rank].machine != cluster[own].machine) world.note_distant(rank);
   }
-  agreement.graph.capacity = capacity_of(cluster, agreement.spill_dir);
+  // Every machine's spill folder is taken to have as much room as this one's.
+  agreement.graph.capacity = capacity_of(cluster, free_space_in(agreement.spill_dir));
   const auto own_index = static_cast<std::size_t>(own);
   const auto shares = divide_cores(profiles, cluster);
   // Ranks that are threads of one process stay together.
@@ -247,8 +154,7 @@ Agreement agree(World& world, const Options& given) {
     }
     for (std::size_t rank = 0; rank < shares.size(); ++rank) profiles[rank].cores = shares[rank];
   }
-  const auto threads_of = [&cluster](std::size_t rank) { return cluster.ranks[rank].threads; };
-  agreement.may_spin = crowding(profiles[own_index], profiles, threads_of) < 1.001;
+  agreement.may_spin = has_cores_to_itself(own, profiles, cluster);
   // Last, so that a driver's threads stay on the rank's cores.
   open_devices(agreement, world, profiles);
   return agreement;

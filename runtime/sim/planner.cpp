@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <sstream>
 
 #include "base/fail.hpp"
-#include "passes/pass.hpp"
+#include "session/shares.hpp"
 #include "session/start_up.hpp"
 #include "sim/planning.hpp"
 #include "sim/virtual_ranks.hpp"
@@ -38,15 +37,10 @@ Cluster cluster_for(const PlanSettings& settings) {
 }
 
 GraphSettings graph_settings(const PlanSettings& settings, const Cluster& cluster) {
-  std::vector<std::string> disabled;
-  std::istringstream names(settings.options.disable_passes.value_or(""));
-  for (std::string name; std::getline(names >> std::ws, name, ',');) disabled.push_back(name);
-  const double machines = cluster.ranks.back().machine + 1;
-  double room =
-      may_spill(settings) ? machines * static_cast<double>(settings.machine.disk.space) : 0;
-  for (const RankFacts& rank : cluster.ranks) room += static_cast<double>(rank.budget);
-  return {settings.ranks, settings.options.tile, choose_passes(disabled),
-          static_cast<Index>(std::min(room, 0x1p62))};
+  GraphSettings graph = graph_settings_of(settings.options, settings.ranks);
+  const Index spill_space = may_spill(settings) ? settings.machine.disk.space : 0;
+  graph.capacity = capacity_of(cluster, static_cast<double>(spill_space));
+  return graph;
 }
 
 }  // namespace

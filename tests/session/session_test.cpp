@@ -9,7 +9,7 @@
 #include "graph/build.hpp"
 #include "session/machine.hpp"
 #include "session/progress_bar.hpp"
-#include "session/start_up.hpp"
+#include "session/shares.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/faulty_op.hpp"
 #include "transport/send_window.hpp"
