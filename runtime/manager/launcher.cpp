@@ -1,5 +1,7 @@
 #include "manager/launcher.hpp"
 
+#include <algorithm>
+
 namespace tegula {
 
 Launcher::Launcher(const Cluster& cluster, std::shared_ptr<const Policies> policies,
@@ -10,7 +12,7 @@ InstalledPlan* Launcher::plan_for(const std::shared_ptr<const Step>& run, bool o
   const std::shared_ptr<const void>& trace = run->attributes.resource;
   auto found = known_.find({trace.get(), observed});
   if (found == known_.end() || found->second.trace.expired()) {
-    uninstall_unused();
+    uninstall_unused(known_.size());
     found = known_.emplace(std::pair{trace.get(), observed}, Known{trace, {}}).first;
     if (std::optional<Plan> plan = make_plan(run, cluster_, policies_, observed)) {
       last_plan_ = successor(last_plan_);
@@ -28,15 +30,22 @@ InstalledPlan* Launcher::plan_for(const std::shared_ptr<const Step>& run, bool o
   return found->second.installed ? &*found->second.installed : nullptr;
 }
 
-void Launcher::uninstall_unused() {
+void Launcher::uninstall_unused(std::size_t most) {
   free_released();
-  std::erase_if(known_, [this](const auto& entry) {
-    const Known& known = entry.second;
-    if (!known.trace.expired()) return false;
-    if (known.installed)
+  auto entry = known_.lower_bound(next_to_check_);
+  for (std::size_t left = std::min(most, known_.size()); left > 0; --left) {
+    if (entry == known_.end()) entry = known_.begin();
+    const Known& known = entry->second;
+    if (!known.trace.expired()) {
+      ++entry;
+      continue;
+    }
+    if (known.installed) {
       add_item(*known.installed, {LaunchItem::Kind::uninstall, known.installed->id});
-    return true;
-  });
+    }
+    entry = known_.erase(entry);
+  }
+  next_to_check_ = entry == known_.end() ? Key{} : entry->first;
 }
 
 bool Launcher::lies_at_ports(const TiledValue& value, const Plan::Input& input) const {
@@ -159,7 +168,10 @@ void Launcher::add_item(const InstalledPlan& installed, const LaunchItem& item) 
 }
 
 std::vector<Launcher::Dispatch>& Launcher::dispatches() {
-  uninstall_unused();
+  // A trace dies without a word. Looking at a few each turn keeps a turn's cost the same however
+  // many are installed, and each new plan has all of them looked at.
+  constexpr std::size_t plans_per_turn = 4;
+  uninstall_unused(plans_per_turn);
   return dispatches_;
 }
 

@@ -68,6 +68,8 @@ class Launcher {
     CopyId first{};
     TaskRef producer;
   };
+  /// A trace, and whether its plan is observed.
+  using Key = std::pair<const void*, bool>;
   struct Known {
     std::weak_ptr<const void> trace;
     std::optional<InstalledPlan> installed;
@@ -79,13 +81,14 @@ class Launcher {
   void add_item(const InstalledPlan& installed, const LaunchItem& item);
   void count_bytes(const Step& step, Index sign);
   void free_released();
-  void uninstall_unused();
+  /// Looks at no more than `most` plans, going on from where it last stopped.
+  void uninstall_unused(std::size_t most);
 
   const Cluster& cluster_;
   std::shared_ptr<const Policies> policies_;
   OrderWriter& writer_;
-  /// By trace, and by whether the plan is observed.
-  std::map<std::pair<const void*, bool>, Known> known_;
+  std::map<Key, Known> known_;
+  Key next_to_check_;
   PlanId last_plan_{};
   std::deque<Block> blocks_;
   std::vector<Block*> unused_;
