@@ -59,10 +59,8 @@ class ModelNetwork::Port final : public Transport {
   }
 
   void poll(Arrivals& arrivals) override {
-    // As the transport for MPI does.
-    constexpr std::size_t most_at_once = 64;
     const double now = clock;
-    while (next_arrival() <= now && arrivals.messages.size() < most_at_once) {
+    while (next_arrival() <= now && arrivals.messages.size() < most_messages_per_poll) {
       std::pop_heap(incoming_.begin(), incoming_.end());
       Arrival& arrival = incoming_.back();
       clock += arrival.cost;

@@ -76,7 +76,7 @@ class MpiTransport final : public Transport {
   }
 
   void poll(Arrivals& arrivals) override {
-    listen();
+    listen(arrivals);
     while (!incoming_.empty() &&
            (incoming_.front().request == MPI_REQUEST_NULL || is_done(incoming_.front().request))) {
       arrivals.messages.emplace_back(incoming_.front().from, std::move(incoming_.front().words));
@@ -152,18 +152,23 @@ class MpiTransport final : public Transport {
     }
   }
 
-  void listen() {
-    constexpr int most_at_once = 64;
-    for (int heard = 0; heard < most_at_once; ++heard) {
+  /// A short message arrives at once, unless a long one is still on its way before it.
+  void listen(Arrivals& arrivals) {
+    for (std::size_t heard = 0; heard < most_messages_per_poll; ++heard) {
       int done = 0;
       MPI_Status status;
       MPI_Test(&listening_, &done, &status);
       if (done == 0) return;
       int count = 0;
       MPI_Get_count(&status, MPI_INT64_T, &count);
-      Incoming& message = incoming_.emplace_back(
-          Incoming{status.MPI_SOURCE, {inbox_.begin(), inbox_.begin() + count}, MPI_REQUEST_NULL});
+      Words words(inbox_.begin(), inbox_.begin() + count);
       MPI_Start(&listening_);
+      if (words[0] >= 0 && incoming_.empty()) {
+        arrivals.messages.emplace_back(status.MPI_SOURCE, std::move(words));
+        continue;
+      }
+      Incoming& message =
+          incoming_.emplace_back(Incoming{status.MPI_SOURCE, std::move(words), MPI_REQUEST_NULL});
       if (message.words[0] >= 0) continue;
       message.words.resize(static_cast<std::size_t>(-message.words[0]));
       MPI_Irecv(message.words.data(), static_cast<int>(message.words.size()), MPI_INT64_T,

@@ -8,6 +8,9 @@
 
 namespace tegula {
 
+/// A poll takes no more off the network, so that a flood cannot keep its thread from tasks.
+constexpr std::size_t most_messages_per_poll = 64;
+
 /// What a poll found.
 struct Arrivals {
   std::vector<std::pair<Rank, Words>> messages;
