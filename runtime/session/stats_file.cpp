@@ -1,10 +1,8 @@
 #include "session/stats_file.hpp"
 
-#include <cerrno>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "base/fail.hpp"
+#include "session/trace/text_file.hpp"
 
 namespace tegula {
 
@@ -37,9 +35,9 @@ std::string stats_text(const Stats& stats) {
 }
 
 void write_stats(const std::string& path, const Stats& stats) {
-  std::ofstream file(path);
-  file << stats_text(stats) << std::flush;
-  if (!file) fail("stats: cannot write {}: {}", path, describe_errno(errno));
+  watching::TextFile file("stats", path);
+  file.write(stats_text(stats));
+  file.close();
 }
 
 }  // namespace tegula

@@ -4,20 +4,17 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "worker/buffer_pool.hpp"
 
 namespace tegula {
 namespace {
-
-// As in `BufferPool`.
-constexpr std::size_t least_paged_bytes = 128 * kibibyte;
-constexpr Index most_kept_bytes = gibibyte;
 
 alignas(16) std::array<std::byte, small_tile_bytes> zeros{};
 
 }  // namespace
 
 void* ModelMemory::allocate(std::size_t bytes) {
-  if (bytes < least_paged_bytes) return zeros.data();
+  if (static_cast<Index>(bytes) < BufferPool::least_paged_bytes) return zeros.data();
   if (Index& kept = kept_[bytes]; kept > 0) {
     --kept;
     kept_bytes_ -= static_cast<Index>(bytes);
@@ -29,7 +26,8 @@ void* ModelMemory::allocate(std::size_t bytes) {
 
 void ModelMemory::deallocate(void* /*memory*/, std::size_t bytes) noexcept {
   const auto kept = kept_.find(bytes);
-  if (kept == kept_.end() || kept_bytes_ + static_cast<Index>(bytes) > most_kept_bytes) return;
+  const bool has_room = kept_bytes_ + static_cast<Index>(bytes) <= BufferPool::most_kept_bytes;
+  if (kept == kept_.end() || !has_room) return;
   ++kept->second;
   kept_bytes_ += static_cast<Index>(bytes);
 }

@@ -8,12 +8,10 @@
 #include <tegula/error.hpp>
 
 #include "base/axes.hpp"
-#include "base/sizes.hpp"
 
 namespace tegula {
 namespace {
 
-constexpr Index least_paged_bytes = 128 * kibibyte;
 constexpr Index huge_page_bytes = 2 * mebibyte;
 
 void unmap(std::byte* start, Index bytes) {
@@ -123,7 +121,7 @@ void BufferPool::add_scratch(Index bytes) {
 
 void BufferPool::trim() {
   constexpr std::size_t most_kept = 1024;
-  const Index room = std::min(budget_ - in_use_ - kept_pinned_bytes_, gibibyte);
+  const Index room = std::min(budget_ - in_use_ - kept_pinned_bytes_, most_kept_bytes);
   while (!kept_.empty() && (kept_bytes_ > room || kept_.size() > most_kept)) {
     unmap(kept_.front().data, kept_.front().size);
     kept_bytes_ -= kept_.front().size;

@@ -7,6 +7,7 @@
 
 #include <tegula/policies.hpp>
 
+#include "base/sizes.hpp"
 #include "kernels/device.hpp"
 
 namespace tegula {
@@ -15,6 +16,9 @@ namespace tegula {
 /// returns it, and a few are kept for reuse, since fresh pages cost more than most kernels.
 class BufferPool {
  public:
+  static constexpr Index least_paged_bytes = 128 * kibibyte;
+  static constexpr Index most_kept_bytes = gibibyte;
+
   /// Buffers in use and kept stay within `budget`. With a `custom` allocator none is kept.
   BufferPool(Index budget, std::shared_ptr<Allocator> custom);
   BufferPool(const BufferPool&) = delete;
