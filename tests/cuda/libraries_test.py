@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 from harness import CommandTest
+from shipped_on_devices_test import BAND_PROBLEM
 
 RANDOM = np.random.default_rng(1)
-BAND_PROBLEM = {"chase_bulges", "band_values", "divide_band", "band_vectors", "solve_band"}
 TOLERANCES = {"float64": 1e-9, "float32": 3e-3}
 
 

@@ -1,4 +1,7 @@
-"""Every job and training config that ships, on OpenCL and a little of its data."""
+"""Every job and training config that ships, on OpenCL and a little of its data.
+
+tests/cuda/shipped_test.py builds on these classes, for CUDA and all of the data.
+"""
 
 import gzip
 import json
@@ -21,7 +24,6 @@ FILES = {
     "data_test_inputs": "t10k-images-idx3-ubyte.gz",
     "data_test_labels": "t10k-labels-idx1-ubyte.gz",
 }
-PARAMETERS = {"images": FILES["data_inputs"], "data": ".", "n": 600, "output": "out.npy"}
 
 
 class ShippedTest(TrainingTest):
@@ -44,11 +46,23 @@ class ShippedTest(TrainingTest):
 
 
 class Jobs(ShippedTest):
+    device = DEVICE
+    may_fall_back = PANELS | BAND_PROBLEM
+    tiling = ["--tile", 128]
+    parameters = {"images": FILES["data_inputs"], "data": ".", "n": 600, "output": "out.npy"}
+
+    def other_runs(self, path):
+        """The ranks and flags of each, and the budget that it must evict tiles to keep, if any."""
+        # A band's vectors come in strips of whole columns.
+        budget = 2**21 if "eigh(" in path.read_text() else 5 * 2**17
+        return [(3, ["--device-memory", budget], budget)]
+
     def run_job(self, path, *options, ranks=None):
         """What it prints, and what it saves."""
-        words = ["run", path, "--tile", 128, *options]
+        words = ["run", path, *self.tiling, *options]
         for name in re.findall(r'param\("(\w+)"', path.read_text()):
-            words += ["--set", f"{name}={PARAMETERS[name]}"] if name in PARAMETERS else []
+            if name in self.parameters:
+                words += ["--set", f"{name}={self.parameters[name]}"]
         run = self.start(*words, ranks=ranks)
         self.assertEqual(run.wait(), 0, run.err)
         output = self.folder / "out.npy"
@@ -62,8 +76,8 @@ class Jobs(ShippedTest):
         self.assertGreaterEqual(len(paths), 4)
         for path in paths:
             with self.subTest(path.name):
-                printed, saved = self.run_job(path, *DEVICE)
-                self.assert_device_did_the_work(PANELS | BAND_PROBLEM)
+                printed, saved = self.run_job(path, *self.device)
+                self.assert_device_did_the_work(self.may_fall_back)
                 cpu_printed, cpu_saved = self.run_job(path)
                 found, wanted = (
                     [float(line.split()[-1]) for line in text.splitlines()]
@@ -77,12 +91,11 @@ class Jobs(ShippedTest):
                     abs(saved[:, :20]), abs(cpu_saved[:, :20]), atol=1e-9, equal_nan=False
                 )
 
-                # A band's vectors come in strips of whole columns.
-                budget = 2**21 if "eigh(" in path.read_text() else 5 * 2**17
-                tight = self.run_job(path, *DEVICE, "--device-memory", budget, ranks=3)
-                self.assert_device_did_the_work(PANELS | BAND_PROBLEM, budget)
-                self.assertEqual(tight[0], printed)
-                self.assertTrue(tight[1].tobytes() == saved.tobytes())
+                for ranks, flags, budget in self.other_runs(path):
+                    other = self.run_job(path, *self.device, *flags, ranks=ranks)
+                    self.assert_device_did_the_work(self.may_fall_back, budget)
+                    self.assertEqual(other[0], printed)
+                    self.assertTrue(other[1].tobytes() == saved.tobytes())
 
 
 class Training(ShippedTest):
