@@ -14,6 +14,7 @@
 #include "ops/function_table.hpp"
 #include "ops/gradient.hpp"
 #include "ops/layout.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula {
 namespace {
@@ -135,11 +136,8 @@ Tensor pairwise_multiply(Tensor x) {
            to_string(x.shape()));
   }
   const Index half = x.shape(-1) / 2;
-  std::vector<Slice> slices(x.shape().size());
-  slices.back() = {.stop = half};
-  Tensor first = slice(x, slices);
-  slices.back() = {.start = half};
-  return call.returns(std::move(first) * slice(std::move(x), slices));
+  Tensor first = slice_along(x, -1, {.stop = half});
+  return call.returns(std::move(first) * slice_along(std::move(x), -1, {.start = half}));
 }
 
 Tensor select_bucket(Tensor x, Tensor buckets, Index count) {

@@ -4,7 +4,6 @@
 #include <tegula/creation.hpp>
 #include <tegula/cumulative.hpp>
 #include <tegula/elementwise.hpp>
-#include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
 
 #include "base/axes.hpp"
@@ -15,6 +14,7 @@
 #include "kernels/lines.hpp"
 #include "ops/function_table.hpp"
 #include "ops/layout.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula {
 namespace {
@@ -148,12 +148,9 @@ Tensor diff(Tensor x, DiffOptions options) {
   if (options.n < 0) refuse("diff: n = {} is negative", options.n);
   if (options.n == 0) return call.returns(std::move(x));
   x = extended(std::move(options.prepend), std::move(x), std::move(options.append), axis);
-  std::vector<Slice> slices(axis + 1);
   for (Index round = 0; round < options.n && x.shape()[axis] > 0; ++round) {
-    slices[axis] = {.start = 1};
-    Tensor later = slice(x, slices);
-    slices[axis] = {.stop = -1};
-    Tensor earlier = slice(std::move(x), slices);
+    Tensor later = slice_along(x, options.axis, {.start = 1});
+    Tensor earlier = slice_along(std::move(x), options.axis, {.stop = -1});
     x = later.dtype() == DType::boolean ? not_equal(std::move(later), std::move(earlier))
                                         : std::move(later) - std::move(earlier);
   }

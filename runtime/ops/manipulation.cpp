@@ -8,6 +8,7 @@
 #include "graph/call.hpp"
 #include "ops/inference.hpp"
 #include "ops/layout.hpp"
+#include "ops/slice.hpp"
 #include "ops/strided.hpp"
 
 namespace tegula {
@@ -45,12 +46,9 @@ Tensor roll_along(Tensor x, std::size_t axis, Index shift) {
   if (x.size() == 0 || shift % length == 0) return x;
   const Index split = (length - shift % length) % length;
   Grid grid = grid_of(x);
-  std::vector<Slice> slices(axis + 1);
   std::vector<Tensor> parts;
-  slices[axis] = {.start = split};
-  parts.push_back(slice(x, slices));
-  slices[axis] = {.stop = split};
-  parts.push_back(slice(std::move(x), slices));
+  parts.push_back(slice_along(x, static_cast<Index>(axis), {.start = split}));
+  parts.push_back(slice_along(std::move(x), static_cast<Index>(axis), {.stop = split}));
   return join(std::move(parts), std::move(grid), axis);
 }
 
@@ -160,11 +158,9 @@ std::vector<Tensor> unstack(Tensor x, AxisOptions options) {
   require_elements("unstack", x);
   const std::size_t axis = resolve_axis("unstack", options.axis, x.shape().size());
   const AxesOptions dropped{options.axis};
-  std::vector<Slice> slices(axis + 1);
   std::vector<Tensor> parts;
   for (Index i = 0; i < x.shape()[axis]; ++i) {
-    slices[axis] = {i, i + 1};
-    parts.push_back(squeeze(slice(x, slices), dropped));
+    parts.push_back(squeeze(slice_along(x, options.axis, {i, i + 1}), dropped));
   }
   x = {};
   return call.returns(std::move(parts));

@@ -5,6 +5,7 @@
 #include "base/axes.hpp"
 #include "ops/gradient.hpp"
 #include "ops/padding.hpp"
+#include "ops/slice.hpp"
 #include "ops/take.hpp"
 
 // The gradients of the functions that only move, pick or make elements.
@@ -35,7 +36,7 @@ void concat_gradient(Backward& step) {
     const Index start = stop;
     stop += axis ? shape[resolve_axis("concat", *axis, shape.size())] : element_count(shape);
     if (!step.wants(0, i)) continue;
-    step.give(0, i, reshape(part_along(step.gradient(), axis.value_or(0), start, stop), shape));
+    step.give(0, i, reshape(slice_along(step.gradient(), axis.value_or(0), {start, stop}), shape));
   }
 }
 
@@ -60,7 +61,7 @@ Tensor spaced_out(Tensor x, Index axis, Index step) {
   Shape shape = x.shape();
   const Index length = shape[static_cast<std::size_t>(axis)] *= step;
   x = pad_along(expand_dims(std::move(x), {axis + 1}), axis + 1, 0, step);
-  return part_along(reshape(std::move(x), shape), axis, 0, length - step + 1);
+  return slice_along(reshape(std::move(x), shape), axis, {0, length - step + 1});
 }
 
 void slice_gradient(Backward& step) {

@@ -1,17 +1,15 @@
 #include "ops/padding.hpp"
 
 #include <tegula/creation.hpp>
-#include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
 
 #include "base/axes.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula {
 
 Tensor part_along(Tensor x, Index axis, Index start, Index stop) {
-  std::vector<Slice> slices(resolve_axis("slice", axis, x.shape().size()) + 1);
-  slices.back() = {start, stop};
-  return slice(std::move(x), slices);
+  return slice_along(std::move(x), axis, {start, stop});
 }
 
 Tensor pad_along(Tensor x, Index axis, Index start, Index length) {

@@ -8,6 +8,7 @@
 #include "base/axes.hpp"
 #include "ops/gradient.hpp"
 #include "ops/padding.hpp"
+#include "ops/slice.hpp"
 #include "ops/term.hpp"
 
 // The gradients of reductions and of running totals.
@@ -73,8 +74,8 @@ void extreme_gradient(Backward& step) {
 /// The product of the elements before each along an axis.
 Tensor product_before(Tensor x, Index axis) {
   const Index length = x.shape(axis);
-  return part_along(cumulative_prod(std::move(x), {.axis = axis, .include_initial = true}), axis, 0,
-                    length);
+  return slice_along(cumulative_prod(std::move(x), {.axis = axis, .include_initial = true}), axis,
+                     {0, length});
 }
 
 Tensor reversed(Tensor x, Index axis) { return flip(std::move(x), {axis}); }
@@ -130,7 +131,7 @@ Index scanned_axis(const Backward& step) { return step.plain<std::optional<Index
 Tensor gradient_of_totals(const Backward& step) {
   const Index axis = scanned_axis(step);
   const Tensor gradient = widened(step.gradient());
-  return part_along(gradient, axis, step.plain<bool>(3) ? 1 : 0, gradient.shape(axis));
+  return slice_along(gradient, axis, {.start = step.plain<bool>(3) ? 1 : 0});
 }
 
 void cumulative_sum_gradient(Backward& step) {
@@ -146,7 +147,7 @@ void cumulative_prod_gradient(Backward& step) {
   Tensor sums = gradient_of_totals(step);
   const Index length = sums.shape(axis);
   const auto shifted = [&](const Tensor& values, Index distance) {
-    return pad_along(part_along(values, axis, distance, length), axis, 0, length);
+    return pad_along(slice_along(values, axis, {distance, length}), axis, 0, length);
   };
   const Tensor x = reshape(astype(step.tensor(0), sums.dtype()), sums.shape());
   Tensor factors = shifted(x, 1);

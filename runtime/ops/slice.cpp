@@ -1,4 +1,4 @@
-#include <tegula/indexing.hpp>
+#include "ops/slice.hpp"
 
 #include "base/axes.hpp"
 #include "base/fail.hpp"
@@ -66,6 +66,12 @@ Tensor slice(Tensor x, const std::vector<Slice>& slices) {
       std::all_of(steps.begin(), steps.end(), [](Index step) { return step == 1; });
   if (in_order && shape == x.shape()) return call.returns(std::move(x));
   return call.returns(strided_slice(std::move(x), shape, starts, steps));
+}
+
+Tensor slice_along(Tensor x, Index axis, const Slice& range) {
+  std::vector<Slice> slices(resolve_axis("slice", axis, x.shape().size()) + 1);
+  slices.back() = range;
+  return slice(std::move(x), slices);
 }
 
 }  // namespace tegula

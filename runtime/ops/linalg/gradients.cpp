@@ -9,6 +9,7 @@
 #include "ops/gradient.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/stacks.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula {
 namespace {

@@ -12,6 +12,7 @@
 #include "kernels/checks.hpp"
 #include "ops/gradient.hpp"
 #include "ops/linalg/matrices.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula {
 namespace {

@@ -41,10 +41,4 @@ Tensor with_square_tiles(Tensor x, Index side) {
   return retile(std::move(x), grid.tile());
 }
 
-Tensor slice_along(Tensor x, Index axis, const Slice& range) {
-  std::vector<Slice> slices(x.shape().size());
-  slices.end()[axis] = range;
-  return slice(std::move(x), slices);
-}
-
 }  // namespace tegula

@@ -2,7 +2,6 @@
 
 #include <string_view>
 
-#include <tegula/indexing.hpp>
 #include <tegula/tensor.hpp>
 
 // What the linear algebra ops ask of their operands. A matrix is the last two axes of a tensor.
@@ -30,8 +29,5 @@ Index factoring_side(Index length);
 
 /// A matrix in tiles of `side` × `side`.
 Tensor with_square_tiles(Tensor x, Index side);
-
-/// A slice along one axis, which counts from the end: -2 for rows and -1 for columns.
-Tensor slice_along(Tensor x, Index axis, const Slice& range);
 
 }  // namespace tegula

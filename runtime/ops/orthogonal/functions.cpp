@@ -15,6 +15,7 @@
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/stacks.hpp"
 #include "ops/orthogonal/tiled.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula {
 namespace {
@@ -76,10 +77,6 @@ std::vector<Tensor> factorise(const Op& batch, const Arguments& arguments, Tenso
                         [&](std::vector<Tensor> one) { return in_tiles(std::move(one[0])); });
 }
 
-Tensor columns_of(Tensor x, Index first, Index end) {
-  return slice(std::move(x), {{}, {first, end}});
-}
-
 std::vector<Tensor> eigen(std::string_view op, Tensor x, const EighOptions& options, bool vectors) {
   require_square(op, x);
   x = as_real_matrices(op, std::move(x));
@@ -103,9 +100,10 @@ std::vector<Tensor> svd_of_tall(Tensor a, Index u_columns) {
   std::vector<Tensor> results = tiled_svd(std::move(factors[0]), u_columns > 0);
   if (u_columns == 0) return results;
   Tensor& u = results[1];
-  u = matmul(columns_of(factors[1], 0, side), std::move(u));
+  u = matmul(slice_along(factors[1], -1, {0, side}), std::move(u));
   if (u_columns > side) {
-    u = concat(tensors(std::move(u), columns_of(std::move(factors[1]), side, u_columns)), {1});
+    u = concat(tensors(std::move(u), slice_along(std::move(factors[1]), -1, {side, u_columns})),
+               {1});
   }
   return results;
 }
@@ -155,8 +153,8 @@ Tensor least_squares_in_tiles(Tensor a, Tensor b, double cutoff) {
   const Index factored = b.shape(1) <= 8 + n / 8 ? both : n;
   Tensor r = tiled_qr(std::move(a), factored, 0, std::move(b))[0];
   r = slice(std::move(r), {{0, n}});
-  Tensor square = columns_of(r, 0, n);
-  return tiled_least_norm(std::move(square), columns_of(std::move(r), n, both), cutoff);
+  Tensor square = slice_along(r, -1, {0, n});
+  return tiled_least_norm(std::move(square), slice_along(std::move(r), -1, {n, both}), cutoff);
 }
 
 Tensor least_squares(Tensor a, Tensor b, const Shape& stack, double cutoff) {

@@ -1,6 +1,5 @@
 #include <tegula/creation.hpp>
 #include <tegula/elementwise.hpp>
-#include <tegula/indexing.hpp>
 #include <tegula/linalg.hpp>
 #include <tegula/manipulation.hpp>
 #include <tegula/orthogonal.hpp>
@@ -8,6 +7,7 @@
 
 #include "ops/gradient.hpp"
 #include "ops/linalg/stacks.hpp"
+#include "ops/slice.hpp"
 
 // Where vectors are not unique, these rules assume a result that does not depend on the choice.
 
@@ -22,11 +22,7 @@ Tensor as_column(Tensor values) { return expand_dims(std::move(values), {-1}); }
 Tensor inner_product(Tensor a, Tensor b) { return matmul(transposed(std::move(a)), std::move(b)); }
 Tensor outer_product(Tensor a, Tensor b) { return matmul(std::move(a), transposed(std::move(b))); }
 
-Tensor columns_in(Tensor x, Slice columns) {
-  std::vector<Slice> slices(x.shape().size());
-  slices.back() = columns;
-  return slice(std::move(x), slices);
-}
+Tensor columns_in(Tensor x, const Slice& range) { return slice_along(std::move(x), -1, range); }
 
 /// `x / divisor`, but 0 where the divisor is.
 Tensor divided(Tensor x, const Tensor& divisor) {
