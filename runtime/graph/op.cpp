@@ -1,5 +1,7 @@
 #include "graph/op.hpp"
 
+#include "graph/task_builder.hpp"
+
 namespace tegula {
 namespace {
 
@@ -26,6 +28,8 @@ std::vector<std::string> op_names() {
   for (const Op* op : table()) names.push_back(op->name);
   return names;
 }
+
+Tile same_tile(TaskBuilder& tasks, Index tile) { return tasks.input(0, tile); }
 
 Index read_once(const StepView& /*view*/, std::size_t /*operand*/, Index /*tile*/) { return 1; }
 

@@ -75,6 +75,9 @@ enum class OpKind : std::uint8_t {
 /// resumed inside those calls as look-ahead allows.
 using TilingRule = Tile (*)(TaskBuilder& tasks, Index tile);
 
+/// The rule of an op whose tiles are those of its operand. It emits no task.
+Tile same_tile(TaskBuilder& tasks, Index tile);
+
 /// How often the tiling rule asks for one tile of one operand while making each of its own tiles
 /// once. A tile is freed at its last read. Too high a count only frees it later; too low a count
 /// is an internal error.

@@ -28,11 +28,7 @@ Tile tile_mask(TaskBuilder& tasks, Index tile) {
                    {.flops = flops_per_element * static_cast<double>(step.grid.elements_of(tile))});
 }
 
-Index mask_reads(const StepView& view, std::size_t /*operand*/, Index /*tile*/) {
-  return view.step().grid.tile_count();
-}
-
-const Op mask_op{"dropout", OpKind::cheap, tile_mask, mask_reads};
+const Op mask_op{"dropout", OpKind::cheap, tile_mask, read_by_broadcast};
 
 /// False with probability `p`, which is below 1.
 Tensor kept_elements(const Grid& grid, double p, Tensor key) {

@@ -18,8 +18,6 @@ struct RankGrid {
   auto fields() { return std::tie(rows, columns, first); }
 };
 
-Tile tile_kept(TaskBuilder& tasks, Index tile) { return tasks.input(0, tile); }
-
 /// A tile of its own, so that the operand's stays where others expect it.
 Tile tile_placed(TaskBuilder& tasks, Index tile) {
   const Step& step = tasks.step();
@@ -33,7 +31,7 @@ Tile tile_placed(TaskBuilder& tasks, Index tile) {
                    {.rank = static_cast<Rank>(rank), .reuse = 0, .makes_object = is_object});
 }
 
-const Op keep_op{"keep", OpKind::compute, tile_kept};
+const Op keep_op{"keep", OpKind::compute, same_tile};
 const Op place_op{"distribute", OpKind::compute, tile_placed};
 
 Tensor place(std::string_view name, Tensor x, RankGrid ranks) {

@@ -2,7 +2,6 @@
 
 #include "graph/call.hpp"
 #include "graph/graph.hpp"
-#include "graph/task_builder.hpp"
 #include "ops/function_table.hpp"
 #include "ops/gradient.hpp"
 
@@ -10,8 +9,6 @@ namespace tegula {
 namespace {
 
 /// A worker copies a tile to wherever a task reads it, so the move needs no task of its own.
-Tile same_tile(TaskBuilder& tasks, Index tile) { return tasks.input(0, tile); }
-
 const Op move_op{"to_device", OpKind::cheap, same_tile};
 
 Tensor move_between(Tensor x, Index from, Index to) {

@@ -4,6 +4,7 @@
 #include "graph/task_builder.hpp"
 #include "kernels/gram.hpp"
 #include "kernels/product.hpp"
+#include "ops/delivery.hpp"
 #include "ops/epilogue.hpp"
 #include "ops/products.hpp"
 
@@ -22,20 +23,22 @@ std::size_t outer_axis(const Product& product, std::size_t operand, std::size_t 
 /// Emits the tasks of one product step.
 class ProductTiler {
  public:
-  explicit ProductTiler(TaskBuilder& tasks)
+  ProductTiler(TaskBuilder& tasks, Index wanted)
       : tasks_(tasks),
+        wanted_(wanted),
+        delivery_(tasks, wanted),
         step_(tasks.step()),
         grid_(step_.grid),
         product_(step_.unpacked<Product>()),
         depth_(tasks.operand(0).grid.counts()[inner_axis(product_, 0, grid_.ndim())]) {}
 
-  Tile make(Index wanted) {
+  Tile make() {
     if (const Index chains = split_chains(); chains > 1) {
-      make_all_from_partial_sums(chains, wanted);
+      make_all_from_partial_sums(chains);
     } else {
-      make_side_by_side(wanted);
+      make_side_by_side();
     }
-    return std::move(wanted_);
+    return delivery_.finish();
   }
 
  private:
@@ -91,9 +94,9 @@ class ProductTiler {
     return term < depth_ ? term : turn;
   }
 
-  void make_side_by_side(Index wanted) {
+  void make_side_by_side() {
     const std::vector<Index> tiles =
-        computed_tiles(block_that_advances_together(), std::min(wanted, mirror_of(wanted)));
+        computed_tiles(block_that_advances_together(), std::min(wanted_, mirror_of(wanted_)));
     Tiles sums(tiles.size());
     for (Index k = 0; k < depth_; ++k) {
       for (std::size_t i = 0; i < tiles.size(); ++i) {
@@ -101,7 +104,7 @@ class ProductTiler {
             add_term(std::move(sums[i]), tiles[i], term_at(k, tiles[i]), k + 1 == depth_, false);
       }
     }
-    for (std::size_t i = 0; i < tiles.size(); ++i) deliver(tiles[i], std::move(sums[i]), wanted);
+    for (std::size_t i = 0; i < tiles.size(); ++i) deliver(tiles[i], std::move(sums[i]));
   }
 
   /// How many partial sums a long contraction into few tiles is split into. By shape alone.
@@ -117,7 +120,7 @@ class ProductTiler {
   /// Chain `c` takes every `chains`-th term, so that with cyclic owners it stays on one rank, and
   /// so do the first levels of the tree that joins the chains. Rounds bound a chain's length, which
   /// lets more ranks than chains work, and keeps rounding errors small.
-  void make_all_from_partial_sums(Index chains, Index wanted) {
+  void make_all_from_partial_sums(Index chains) {
     constexpr Index terms_per_chain = 16;
     const std::vector<Index> tiles = computed_tiles(whole(), 0);
     std::vector<Tile> totals(tiles.size());
@@ -139,7 +142,7 @@ class ProductTiler {
                         : add(std::move(totals[i]), std::move(round), tiles[i], end == depth_);
       }
     }
-    for (std::size_t i = 0; i < tiles.size(); ++i) deliver(tiles[i], std::move(totals[i]), wanted);
+    for (std::size_t i = 0; i < tiles.size(); ++i) deliver(tiles[i], std::move(totals[i]));
   }
 
   Tile join(std::vector<Tile>& sums, Index tile, bool is_last) {
@@ -215,30 +218,27 @@ class ProductTiler {
 
   bool is_on_diagonal(Index tile) const { return product_.symmetric && mirror_of(tile) == tile; }
 
-  void deliver(Index tile, Tile made, Index wanted) {
+  void deliver(Index tile, Tile made) {
     if (const Index mirror = mirror_of(tile); mirror > tile) {
       const Coords lengths = grid_.lengths_of(tile);
       const TransposeProduct transpose{size_of(step_.dtype), lengths[0], lengths[1]};
-      deliver(mirror, tasks_.run(transpose, {made}, made.bytes(), {.tile = mirror}), wanted);
+      deliver(mirror, tasks_.run(transpose, {made}, made.bytes(), {.tile = mirror}));
     }
-    if (tile == wanted) {
-      wanted_ = std::move(made);
-    } else {
-      tasks_.set_output(tile, std::move(made));
-    }
+    delivery_.deliver(tile, std::move(made));
   }
 
   TaskBuilder& tasks_;
+  Index wanted_;
+  Delivery delivery_;
   const Step& step_;
   const Grid& grid_;
   Product product_;
   /// Tiles along the axis that is summed.
   Index depth_;
   Words epilogue_;
-  Tile wanted_;
 };
 
-Tile tile_product(TaskBuilder& tasks, Index tile) { return ProductTiler(tasks).make(tile); }
+Tile tile_product(TaskBuilder& tasks, Index tile) { return ProductTiler(tasks, tile).make(); }
 
 Index count_reads(const StepView& view, std::size_t operand, Index tile) {
   if (operand >= 2) return read_by_broadcast(view, operand, tile);

@@ -55,8 +55,6 @@ Index reshape_reads(const StepView& view, std::size_t operand, Index tile) {
   return std::ssize(overlapping(view.operand(operand).grid, tile, view.step().grid));
 }
 
-Tile same_tile(TaskBuilder& tasks, Index tile) { return tasks.input(0, tile); }
-
 const Op reshape_op{"reshape", OpKind::cheap, tile_reshape, reshape_reads};
 /// A reshape whose tiles hold the very bytes of its input's.
 const Op relabel_op{"relabel", OpKind::cheap, same_tile};

@@ -7,6 +7,7 @@
 #include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/scatter.hpp"
+#include "ops/delivery.hpp"
 #include "ops/layout.hpp"
 #include "ops/take.hpp"
 #include "ops/term.hpp"
@@ -51,12 +52,12 @@ Tile tile_scatter(TaskBuilder& tasks, Index tile) {
                       {.tile = target, .reuse = part > 0 ? 0 : -1});
     }
   }
+  Delivery delivery(tasks, tile);
   for (Index coord = first; coord < end; ++coord) {
-    if (coord == coords[axis]) continue;
-    tasks.set_output(tile_at(step.grid, coords, axis, coord),
+    delivery.deliver(tile_at(step.grid, coords, axis, coord),
                      std::move(sums[static_cast<std::size_t>(coord - first)]));
   }
-  return std::move(sums[static_cast<std::size_t>(coords[axis] - first)]);
+  return delivery.finish();
 }
 
 Index scatter_reads(const StepView& view, std::size_t operand, Index /*tile*/) {

@@ -6,6 +6,7 @@
 #include "graph/task_builder.hpp"
 #include "kernels/product.hpp"
 #include "kernels/slab_products.hpp"
+#include "ops/delivery.hpp"
 #include "ops/layout.hpp"
 #include "ops/sharding.hpp"
 
@@ -98,10 +99,11 @@ class ShardSum {
 
 Tile tile_summed(TaskBuilder& tasks, Index tile) {
   Tiles slabs = ShardSum(tasks).over(0, 1);
+  Delivery delivery(tasks, tile);
   for (Index slab = 0; slab < std::ssize(slabs); ++slab) {
-    if (slab != tile) tasks.set_output(slab, std::move(slabs[static_cast<std::size_t>(slab)]));
+    delivery.deliver(slab, std::move(slabs[static_cast<std::size_t>(slab)]));
   }
-  return std::move(slabs[static_cast<std::size_t>(tile)]);
+  return delivery.finish();
 }
 
 const Op summed_op{"matmul_shards", OpKind::compute, tile_summed};

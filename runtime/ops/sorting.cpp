@@ -9,6 +9,7 @@
 #include "graph/call.hpp"
 #include "graph/task_builder.hpp"
 #include "kernels/lines.hpp"
+#include "ops/delivery.hpp"
 #include "ops/function_table.hpp"
 #include "ops/layout.hpp"
 
@@ -63,17 +64,13 @@ Tile tile_sort(TaskBuilder& tasks, Index tile) {
     runs[high] = tasks.run(MergeRuns{sorting.order, lines, true}, pair, pair[1].bytes(),
                            {.tile = place(high)});
   });
-  Tile wanted;
+  Delivery delivery(tasks, tile);
   for (Index i = 0; i < count; ++i) {
     Tile result = tasks.run(DecodeRuns{sorting.order, layout(i)}, {std::move(runs[i])},
                             step.bytes_of(place(i)), {.tile = place(i)});
-    if (place(i) == tile) {
-      wanted = std::move(result);
-    } else {
-      tasks.set_output(place(i), std::move(result));
-    }
+    delivery.deliver(place(i), std::move(result));
   }
-  return wanted;
+  return delivery.finish();
 }
 
 /// Operand 0 is sought in operand 1. A position is the sum of those in each of its tiles.

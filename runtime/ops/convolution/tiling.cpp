@@ -220,9 +220,7 @@ Tile tile_convolution(TaskBuilder& tasks, Index tile) {
 }
 
 Index count_reads(const StepView& view, std::size_t operand, Index tile) {
-  if (operand == bias_operand) {
-    return view.step().grid.tile_count() / view.operand(operand).grid.tile_count();
-  }
+  if (operand == bias_operand) return read_by_broadcast(view, operand, tile);
   const Terms terms(view);
   const Role role = terms.role_of(operand);
   const Coords at = terms.grid(role).coords_of(tile);

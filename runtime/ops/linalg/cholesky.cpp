@@ -81,11 +81,6 @@ class CholeskyTiler {
 
 Tile tile_cholesky(TaskBuilder& tasks, Index tile) { return CholeskyTiler(tasks).make(tile); }
 
-Index read_lower_triangle(const StepView& view, std::size_t /*operand*/, Index tile) {
-  const Index count = view.step().grid.counts()[0];
-  return tile / count >= tile % count ? 1 : 0;
-}
-
 const Op cholesky_op{"cholesky", OpKind::compute, tile_cholesky, read_lower_triangle};
 const Op batch_op{"batched cholesky", OpKind::compute, tile_batch};
 

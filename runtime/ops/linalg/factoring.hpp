@@ -6,7 +6,7 @@
 #include "graph/task_builder.hpp"
 #include "kernels/generators.hpp"
 
-// What the tiling rules of Cholesky, LU and triangular systems share.
+// What the tiling rules of factorisations and triangular systems share.
 
 namespace tegula {
 
@@ -16,6 +16,12 @@ constexpr int panel_importance = 2;
 
 inline double volume(Index a, Index b, Index c) {
   return static_cast<double>(a) * static_cast<double>(b) * static_cast<double>(c);
+}
+
+/// For a matrix in square tiles, of which each on or below the diagonal is read once.
+inline Index read_lower_triangle(const StepView& view, std::size_t operand, Index tile) {
+  const Index count = view.operand(operand).grid.counts()[1];
+  return tile / count >= tile % count ? 1 : 0;
 }
 
 /// The tiles of an operand as an algorithm overwrites them. Each is read when it is first needed.

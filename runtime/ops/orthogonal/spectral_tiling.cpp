@@ -2,6 +2,7 @@
 
 #include "graph/build.hpp"
 #include "ops/bundle.hpp"
+#include "ops/linalg/factoring.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/stacks.hpp"
 #include "ops/orthogonal/band_reduction.hpp"
@@ -93,11 +94,6 @@ Tile tile_least_norm(TaskBuilder& tasks, Index tile) {
   return bundle.finish();
 }
 
-Index read_lower_triangle(const StepView& view, std::size_t operand, Index tile) {
-  const Coords at = view.operand(operand).grid.coords_of(tile);
-  return at[1] <= at[0] ? 1 : 0;
-}
-
 const Op eigh_op{"eigh", OpKind::compute, tile_spectrum, read_lower_triangle};
 const Op svd_op{"svd", OpKind::compute, tile_spectrum};
 const Op least_norm_op{"lstsq", OpKind::compute, tile_least_norm};
@@ -112,7 +108,7 @@ Spectral prepare(Tensor& a, bool symmetric) {
 }
 
 /// Whole columns, about a tile's elements of them.
-Grid strips_for(Index rows, Index columns) {
+Grid column_strips(Index rows, Index columns) {
   // Odd multiples of 48 fill the kernels' registers, and spread a strip's rows over the cache.
   Index width = 240;
   while (width > 48 && (width * rows > most_tile_elements || 2 * width > columns)) width -= 96;
@@ -134,7 +130,7 @@ std::vector<Tensor> spectrum(const Op& op, Tensor a, std::size_t sides) {
   const Spectral spectral = prepare(a, &op == &eigh_op);
   const Index order = a.shape(0);
   std::vector<Part> parts{{a.dtype(), {{order}, {order}}}};
-  parts.insert(parts.end(), sides, {a.dtype(), strips_for(order, order)});
+  parts.insert(parts.end(), sides, {a.dtype(), column_strips(order, order)});
   return run_spectral(op, spectral, parts, tensors(std::move(a)));
 }
 
@@ -151,7 +147,7 @@ std::vector<Tensor> tiled_svd(Tensor a, bool vectors) {
 Tensor tiled_least_norm(Tensor a, Tensor b, double cutoff) {
   Spectral spectral = prepare(a, false);
   spectral.cutoff = cutoff;
-  const Part solution{a.dtype(), strips_for(b.shape(0), b.shape(1))};
+  const Part solution{a.dtype(), column_strips(b.shape(0), b.shape(1))};
   b = retile(std::move(b), solution.grid.tile());
   return run_spectral(least_norm_op, spectral, {solution}, tensors(std::move(a), std::move(b)))[0];
 }
