@@ -15,7 +15,7 @@ namespace tegula {
 struct GraphSettings {
   Rank ranks = 1;
   std::optional<Index> tile{};
-  std::vector<void (*)(Window&)> passes{};
+  std::vector<Pass> passes{};
   Index capacity = std::numeric_limits<Index>::max();
   DeviceKind device = DeviceKind::cpu;
   bool tf32 = false;
@@ -142,7 +142,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   DeviceKind default_device_ = settings_.device;
   /// `cpu` until a GPU is used.
   DeviceKind gpu_ = settings_.device;
-  std::vector<void (*)(Window&)> exact_passes_ = settings_.passes;
+  std::vector<Pass> exact_passes_ = settings_.passes;
   const Reordering* reordering_;
   std::vector<NodePtr> pending_;
   Index pending_weight_ = 0;

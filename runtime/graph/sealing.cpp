@@ -31,12 +31,12 @@ std::size_t spare_chains(std::span<const NodePtr> nodes, std::size_t cut,
 
 }  // namespace
 
-Reordering::Reordering(void (*reorder)(Window&), bool (*can_reorder)(const Node&))
+Reordering::Reordering(Pass reorder, bool (*can_reorder)(const Node&))
     : pass(reorder), concerns(can_reorder) {
   known_reordering = this;
 }
 
-const Reordering* take_reordering(std::vector<void (*)(Window&)>& passes) {
+const Reordering* take_reordering(std::vector<Pass>& passes) {
   return std::erase(passes, known_reordering->pass) > 0 ? known_reordering : nullptr;
 }
 

@@ -11,14 +11,14 @@ namespace tegula {
 
 /// Marks the pass that changes rounding. It gets the unsealed nodes, dead ones included.
 struct Reordering {
-  Reordering(void (*reorder)(Window&), bool (*can_reorder)(const Node&));
+  Reordering(Pass reorder, bool (*can_reorder)(const Node&));
 
-  void (*pass)(Window&);
+  Pass pass;
   /// Whether the pass cares about a node.
   bool (*concerns)(const Node&);
 };
 
 /// Takes that pass out of `passes`. Null if it is not there.
-const Reordering* take_reordering(std::vector<void (*)(Window&)>& passes);
+const Reordering* take_reordering(std::vector<Pass>& passes);
 
 }  // namespace tegula

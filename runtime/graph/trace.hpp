@@ -41,7 +41,7 @@ struct Trace {
   ShardRanks shards{};
 };
 
-// The tiler knows these ops by name, and they have no rules of their own.
+// The tiler treats these ops apart, and they have no rules of their own.
 
 /// One run of the `Trace` in its resource, on its operands.
 const Op& run_op();

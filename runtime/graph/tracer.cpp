@@ -38,8 +38,7 @@ NodePtr Tracer::adopt(const NodePtr& node) {
   return stand_in;
 }
 
-Trace Tracer::finish(const std::vector<NodePtr>& results,
-                     const std::vector<void (*)(Window&)>& passes) {
+Trace Tracer::finish(const std::vector<NodePtr>& results, const std::vector<Pass>& passes) {
   window_.optimise(passes);
   Trace trace(stand_ins_, window_.nodes, results);
   trace.first_constant -= constants_.size();

@@ -23,7 +23,7 @@ class Tracer {
   void add(const NodePtr& node);
 
   /// What `results` need of the nodes so far, after `passes`.
-  Trace finish(const std::vector<NodePtr>& results, const std::vector<void (*)(Window&)>& passes);
+  Trace finish(const std::vector<NodePtr>& results, const std::vector<Pass>& passes);
   /// The values from outside, in the order of their stand-ins, which follow those of the inputs.
   const std::vector<NodePtr>& constants() const { return constants_; }
 

@@ -38,10 +38,10 @@ void Window::drop_dead() {
   std::erase(nodes, nullptr);
 }
 
-void Window::optimise(const std::vector<void (*)(Window&)>& passes) {
+void Window::optimise(const std::vector<Pass>& passes) {
   find_held();
   drop_dead();
-  for (const auto pass : passes) {
+  for (const Pass pass : passes) {
     pass(*this);
     drop_dead();
   }

@@ -7,6 +7,13 @@
 
 namespace tegula {
 
+struct Window;
+
+/// Rewrites the nodes of a window. When it starts, the window has no dead node, and `held` and
+/// `readers` are up to date; it need not keep them so. A pass that changes rounding must not look
+/// at `held`.
+using Pass = void (*)(Window& window);
+
 /// Nodes that go to the manager together. An input outside the window is `submitted`.
 struct Window {
   /// Inputs come before their readers.
@@ -22,7 +29,7 @@ struct Window {
   /// remember as held too.
   void drop_dead();
   /// Drops the dead nodes, and runs the passes over the others.
-  void optimise(const std::vector<void (*)(Window&)>& passes);
+  void optimise(const std::vector<Pass>& passes);
 };
 
 }  // namespace tegula

@@ -16,7 +16,7 @@
 //     if (step.wants(0)) step.give(0, share);
 //     if (step.wants(1)) step.give(1, -share * step.result());
 //   }};
-//   const Gradient lu_has_none{"lu"};
+//   const Gradient declared_without_one{"opaque"};
 //
 // A function without a rule is differentiated through the calls that it makes. If it makes a node
 // of its own from a tracked value, `grad` refuses to go through it.

@@ -1,6 +1,5 @@
 #include <tegula/elementwise.hpp>
 #include <tegula/losses.hpp>
-#include <tegula/manipulation.hpp>
 #include <tegula/reductions.hpp>
 
 #include "base/fail.hpp"

@@ -4,7 +4,8 @@
 
 namespace tegula {
 
-/// The primitive behind `matmul`. Operands 0 and 1 have the step's type and number of axes.
+/// The primitive behind `matmul`. Operands 0 and 1 have the step's number of axes, and its type
+/// unless they are floats of 16 bits whose sums pass from task to task.
 const Op& product_op();
 
 /// Its attributes.

@@ -8,11 +8,6 @@
 
 namespace tegula {
 
-/// Rewrites the nodes of a window. When it starts, the window has no dead node, and `held` and
-/// `readers` are up to date; it need not keep them so. A pass that changes rounding must not look
-/// at `held`.
-using Pass = void (*)(Window& window);
-
 /// Adds a pass: `const PassEntry entry{"fusion", 30, fuse};`. Passes run by rising `position`.
 struct PassEntry {
   PassEntry(std::string_view name, int position, Pass pass);

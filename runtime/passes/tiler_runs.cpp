@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/fail.hpp"
 #include "graph/trace.hpp"
 #include "passes/tiler.hpp"
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "tests/support/host_model.hpp"
+#include "tests/support/numbers.hpp"
 
 namespace tegula::testing {
 namespace {
@@ -21,17 +22,13 @@ class Creation : public ::testing::Test {
   Session session_{{.threads = 1, .tile = 3, .local_ranks = 2}};
 };
 
-std::vector<double> doubles(Tensor x) {
-  return astype(std::move(x), DType::float64).to_vector<double>();
-}
-
 TEST_F(Creation, ConstantsHoldTheirValueInEveryType) {
   for (auto code = 0; static_cast<DType>(code) != DType::object; ++code) {
     const CreationOptions type{static_cast<DType>(code)};
     EXPECT_EQ(ones({4, 5}, type).dtype(), type.dtype);
-    EXPECT_EQ(doubles(ones({4, 5}, type)), std::vector(20, 1.0));
-    EXPECT_EQ(doubles(zeros_like(ones({7}, type))), std::vector(7, 0.0));
-    EXPECT_EQ(doubles(eye(2, {.dtype = type.dtype})), (std::vector{1.0, 0.0, 0.0, 1.0}));
+    EXPECT_EQ(numbers_in(ones({4, 5}, type)), std::vector(20, 1.0));
+    EXPECT_EQ(numbers_in(zeros_like(ones({7}, type))), std::vector(7, 0.0));
+    EXPECT_EQ(numbers_in(eye(2, {.dtype = type.dtype})), (std::vector{1.0, 0.0, 0.0, 1.0}));
   }
   EXPECT_EQ(full({}, -7).item<Index>(), -7);
   EXPECT_EQ(full({1}, UINT64_MAX).item<std::uint64_t>(), UINT64_MAX);
@@ -128,7 +125,7 @@ TEST_F(Creation, UniformNeverReachesHighEvenWhereRoundingWould) {
   for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
     for (const double high : {-1.0, 0.0, 1.0}) {
       const Tensor x = uniform({20000}, {.seed = 1, .low = high - 1, .high = high, .dtype = dtype});
-      EXPECT_THAT(doubles(retile(x, {20000})), Each(AllOf(Ge(high - 1), Lt(high))));
+      EXPECT_THAT(numbers_in(retile(x, {20000})), Each(AllOf(Ge(high - 1), Lt(high))));
     }
   }
   EXPECT_THAT(uniform({50}, {.low = 1, .high = std::nextafter(1.0, 2)}).to_vector<double>(),

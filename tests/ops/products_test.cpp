@@ -3,7 +3,7 @@
 #include <tegula/tegula.hpp>
 
 #include "graph/window_cut.hpp"
-#include "tests/support/checks.hpp"
+#include "tests/support/numbers.hpp"
 
 namespace tegula {
 namespace {
@@ -14,17 +14,16 @@ using ::testing::ElementsAre;
 using testing::error_of;
 using ::testing::HasSubstr;
 using ::testing::IsNan;
+using testing::numbers_in;
 
 /// Small whole numbers, whose products are exact in every order and type.
 Tensor digits(const Shape& shape, std::uint64_t seed, DType dtype = DType::float64) {
   return keep(astype(floor(uniform(shape, {.seed = seed, .low = -3, .high = 4})), dtype));
 }
 
-std::vector<double> host(const Tensor& x) { return astype(x, DType::float64).to_vector<double>(); }
-
 std::vector<double> plain_product(const Tensor& a, const Tensor& b) {
-  const std::vector<double> left = host(a);
-  const std::vector<double> right = host(b);
+  const std::vector<double> left = numbers_in(a);
+  const std::vector<double> right = numbers_in(b);
   const auto rows = static_cast<std::size_t>(a.shape(0));
   const auto inner = static_cast<std::size_t>(a.shape(1));
   const auto columns = static_cast<std::size_t>(b.shape(1));
@@ -49,11 +48,11 @@ TEST(Matmul, MatchesPlainLoopsOnRaggedEmptyAndTransposedOperands) {
         const auto expected = plain_product(a, b);
         SCOPED_TRACE(to_string(size));
         EXPECT_EQ(matmul(a, b).dtype(), dtype);
-        EXPECT_EQ(host(matmul(a, b)), expected);
-        EXPECT_EQ(host(matmul(keep(a.T()).T(), b)), expected);
-        EXPECT_EQ(host(matmul(a, keep(b.T()).T())), expected);
-        EXPECT_EQ(host(matmul(a, a.T())), plain_product(a, a.T()));
-        EXPECT_EQ(host(matmul(b.T(), b)), plain_product(b.T(), b));
+        EXPECT_EQ(numbers_in(matmul(a, b)), expected);
+        EXPECT_EQ(numbers_in(matmul(keep(a.T()).T(), b)), expected);
+        EXPECT_EQ(numbers_in(matmul(a, keep(b.T()).T())), expected);
+        EXPECT_EQ(numbers_in(matmul(a, a.T())), plain_product(a, a.T()));
+        EXPECT_EQ(numbers_in(matmul(b.T(), b)), plain_product(b.T(), b));
       }
     }
   }
@@ -66,19 +65,19 @@ TEST(Matmul, BroadcastsStacksAndTakesVectors) {
   const Tensor product = matmul(a, b);
   ASSERT_EQ(product.shape(), (Shape{2, 3, 3, 5}));
   for (std::size_t i = 0; i < 6; ++i) {
-    EXPECT_EQ(host(unstack(unstack(product)[i / 3])[i % 3]),
+    EXPECT_EQ(numbers_in(unstack(unstack(product)[i / 3])[i % 3]),
               plain_product(reshape(unstack(a)[i / 3], {3, 4}), unstack(b)[i % 3]));
   }
   const Tensor v = array({1, 2, 3});
   const Tensor m = array({{1, 0}, {0, 1}, {1, 1}});
   EXPECT_EQ(matmul(v, v).shape(), Shape{});
-  EXPECT_THAT(host(matmul(v, v)), ElementsAre(14));
-  EXPECT_THAT(host(matmul(v, m)), ElementsAre(4, 5));
-  EXPECT_THAT(host(matmul(m.T(), v)), ElementsAre(4, 5));
-  EXPECT_THAT(host(tensordot(m, m)), ElementsAre(4));
-  EXPECT_THAT(host(tensordot(m, v, {0}, {0})), ElementsAre(4, 5));
-  EXPECT_THAT(host(vecdot(m, array({2, 3}))), ElementsAre(2, 3, 5));
-  EXPECT_THAT(host(outer(v, array({1, -1}))), ElementsAre(1, -1, 2, -2, 3, -3));
+  EXPECT_THAT(numbers_in(matmul(v, v)), ElementsAre(14));
+  EXPECT_THAT(numbers_in(matmul(v, m)), ElementsAre(4, 5));
+  EXPECT_THAT(numbers_in(matmul(m.T(), v)), ElementsAre(4, 5));
+  EXPECT_THAT(numbers_in(tensordot(m, m)), ElementsAre(4));
+  EXPECT_THAT(numbers_in(tensordot(m, v, {0}, {0})), ElementsAre(4, 5));
+  EXPECT_THAT(numbers_in(vecdot(m, array({2, 3}))), ElementsAre(2, 3, 5));
+  EXPECT_THAT(numbers_in(outer(v, array({1, -1}))), ElementsAre(1, -1, 2, -2, 3, -3));
 }
 
 /// A constant matrix that the product reads as it is stored, or transposed.
@@ -97,7 +96,8 @@ TEST(Matmul, CarriesANaNThatMeetsAZero) {
           const bool nan_on_left = (variant & 4) != 0;
           const Tensor a = constant(m, k, nan_on_left ? NAN : 0, dtype, (variant & 2) != 0);
           const Tensor b = constant(k, n, nan_on_left ? 0 : NAN, dtype, (variant & 1) != 0);
-          EXPECT_THAT(host(matmul(a, b)), Each(IsNan())) << m << " by " << n << ", " << variant;
+          EXPECT_THAT(numbers_in(matmul(a, b)), Each(IsNan()))
+              << m << " by " << n << ", " << variant;
         }
       }
     }
@@ -109,7 +109,7 @@ TEST(Matmul, MatchesPlainLoopsOnTheGramMatrixOfRaggedRows) {
   for (const DType dtype : {DType::float32, DType::float64}) {
     for (const Shape& shape : {Shape{128, 96}, Shape{257, 101}}) {
       const Tensor x = digits(shape, 1, dtype);
-      EXPECT_EQ(host(matmul(x.T(), x)), plain_product(x.T(), x));
+      EXPECT_EQ(numbers_in(matmul(x.T(), x)), plain_product(x.T(), x));
     }
   }
 }
@@ -128,7 +128,7 @@ TEST(Matmul, NamesBothShapesWhenTheyDoNotFit) {
 Index tasks_for(const std::string& disabled, const std::function<Tensor()>& make,
                 std::vector<double>& result) {
   Session session({.tile = 8, .disable_passes = disabled});
-  result = host(make());
+  result = numbers_in(make());
   return session.finish().tasks;
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/fail.hpp"
 #include "graph/call.hpp"
-#include "ops/convolution/windows.hpp"
 #include "ops/function_table.hpp"
 #include "ops/layout.hpp"
 #include "ops/promotion.hpp"

@@ -19,8 +19,8 @@ DType linalg_type(DType dtype);
 /// `x` in its `linalg_type`. It must be a matrix or a stack of them.
 Tensor as_real_matrices(std::string_view op, Tensor x);
 
-/// The side of square tiles for a matrix whose shorter side is `length`: `--tile` if it was given,
-/// and otherwise near `aim`.
+/// The side of square tiles along an axis of `length`: `--tile` if it was given, and otherwise near
+/// `aim`.
 Index square_side(Index length, Index aim);
 
 /// The `square_side` for Cholesky and triangular systems. Small tiles keep ranks from waiting for a

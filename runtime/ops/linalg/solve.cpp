@@ -5,7 +5,6 @@
 #include <tegula/manipulation.hpp>
 
 #include "base/fail.hpp"
-#include "graph/build.hpp"
 #include "graph/call.hpp"
 #include "kernels/lu.hpp"
 #include "ops/layout.hpp"
