@@ -18,7 +18,8 @@ class Op;
 class Tile;
 class TaskBuilder;
 
-/// An op's plain data. Two steps with equal ops, attributes, grids and inputs are one value.
+/// An op's plain data. Two steps with equal ops, attributes, types, grids, devices and inputs are
+/// one value.
 struct Attributes {
   Words words{};
   /// What the op holds on rank 0, such as host data or an open file. It lives until the value is

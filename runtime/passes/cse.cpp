@@ -28,7 +28,7 @@ struct SameValue {
     const Step& a = *(*first)->step;
     const Step& b = *(*second)->step;
     return a.op == b.op && (*first)->inputs == (*second)->inputs && a.dtype == b.dtype &&
-           a.attributes == b.attributes && a.grid == b.grid;
+           a.attributes == b.attributes && a.grid == b.grid && a.device == b.device;
   }
 };
 
