@@ -55,6 +55,9 @@ std::vector<bool> find_constants(const Trace& trace) {
 
 /// A folded value exists whole and for good, whereas in a run it could stream. So they may take
 /// only a few times the room of the constants. Packing a convolution's weights widens them most.
+///
+/// The budget may have a say, since this settles only when a value is computed. The cuts are chosen
+/// by now, and the one pass that changes rounding does not look at which nodes are held.
 Index room_for_folding(const Trace& trace) {
   Index given = 0;
   for (std::size_t i = trace.first_constant; i < trace.input_count; ++i) {
