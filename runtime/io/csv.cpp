@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/fail.hpp"
+#include "io/csv_rows.hpp"
 #include "io/csv_sample.hpp"
 #include "io/quoting.hpp"
 

@@ -1,8 +1,9 @@
+#include "io/csv_rows.hpp"
+
 #include <algorithm>
 #include <array>
 
 #include "base/fail.hpp"
-#include "io/csv.hpp"
 #include "io/numbers.hpp"
 #include "io/quick_decimal.hpp"
 #include "io/quoting.hpp"
@@ -73,14 +74,18 @@ struct IntegerCell {
   }
 };
 
-char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
-
 }  // namespace
 
 bool marks_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 8> marks{"NA",   "N/A",  "n/a",  "#N/A",
                                                   "<NA>", "NULL", "null", "\\N"};
   return std::find(marks.begin(), marks.end(), cell) != marks.end();
+}
+
+std::optional<bool> truth_in(std::string_view cell) {
+  if (cell == "True" || cell == "true" || cell == "TRUE") return true;
+  if (cell == "False" || cell == "false" || cell == "FALSE") return false;
+  return std::nullopt;
 }
 
 bool has_only_filler(std::string_view record, char delimiter) {
@@ -159,8 +164,7 @@ void RowParser::parse_cell(const Line& line, std::string_view cell, Index column
   const char grouping = other_mark(dialect_.decimal);
   std::string plain(cell);
   if (dtype_ == DType::boolean) {
-    if (cell == "True" || cell == "true" || cell == "TRUE") plain = "1";
-    if (cell == "False" || cell == "false" || cell == "FALSE") plain = "0";
+    if (const std::optional<bool> truth = truth_in(cell)) plain = *truth ? "1" : "0";
   } else if (has_thousands(cell, grouping) &&
              (dialect_.decimal_given || !is_number(cell, grouping))) {
     std::erase(plain, grouping);

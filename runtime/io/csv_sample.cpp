@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/fail.hpp"
-#include "io/csv.hpp"
+#include "io/csv_rows.hpp"
 #include "io/numbers.hpp"
 #include "io/quoting.hpp"
 
@@ -41,8 +41,7 @@ Index lines_of_numbers(const CsvSample& sample, char delimiter) {
 
 bool looks_numeric(std::string_view cell) {
   return is_number(cell, '.') || is_number(cell, ',') || has_thousands(cell, ',') ||
-         has_thousands(cell, '.') || cell == "True" || cell == "False" || cell == "true" ||
-         cell == "false" || cell == "TRUE" || cell == "FALSE";
+         has_thousands(cell, '.') || truth_in(cell).has_value();
 }
 
 bool splits_into_numbers(std::string_view record, char delimiter) {
@@ -119,7 +118,7 @@ char find_delimiter(const CsvSample& sample) {
 char find_decimal(const CsvSample& sample, std::size_t first_row, char delimiter,
                   const std::vector<bool>& columns) {
   const char usual = delimiter == ';' ? ',' : '.';
-  const char unusual = delimiter == ';' ? '.' : ',';
+  const char unusual = other_mark(usual);
   std::optional<std::pair<Line, std::string_view>> doubt;
   for (std::size_t i = first_row; i < sample.lines.size(); ++i) {
     CellCursor cells(sample.lines[i].text, delimiter);
@@ -128,7 +127,7 @@ char find_decimal(const CsvSample& sample, std::size_t first_row, char delimiter
       const std::size_t last_mark = cell.find_last_of(".,");
       if (!columns[column] || last_mark == std::string_view::npos) continue;
       const char mark = cell[last_mark];
-      const char other = mark == '.' ? ',' : '.';
+      const char other = other_mark(mark);
       if (has_thousands(cell, other)) return mark;
       if (!is_number(cell, mark)) {
         if (has_thousands(cell, mark)) return other;

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "base/fail.hpp"
-#include "io/csv.hpp"
+#include "io/csv_rows.hpp"
 #include "io/file_kernels.hpp"
 #include "io/matrix_market.hpp"
 #include "io/runs.hpp"

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "io/characters.hpp"
 
 namespace tegula::job {
 namespace {
@@ -19,8 +20,6 @@ constexpr auto symbols = std::to_array<std::string_view>(
     {"**=", "//=", "<<=", ">>=", "...", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+=", "-=",
      "*=",  "/=",  "%=",  "@=",  "&=",  "|=", "^=", "+",  "-",  "*",  "/",  "%",  "@",  "&",  "|",
      "^",   "~",   "<",   ">",   "=",   "(",  ")",  "[",  "]",  ",",  ":",  ";",  "."});
-
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::uint32_t code_point(std::string_view character) {
   std::uint32_t code = static_cast<unsigned char>(character.front());
@@ -111,7 +110,7 @@ class Lexer {
     } else if (first == '\\') {
       if (ahead(1) != '\n') refuse_here("a backslash outside a string must end its line");
       skip(2);
-    } else if (is_digit(first) || (first == '.' && is_digit(ahead(1)))) {
+    } else if (io::is_digit(first) || (first == '.' && io::is_digit(ahead(1)))) {
       read_number();
     } else if (first == '"' || first == '\'') {
       read_string(0);
