@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "exec/known.hpp"
 #include "import/elements.hpp"
@@ -19,6 +20,10 @@ namespace {
 std::span<const Dynamic> items_of(const Dynamic& value) {
   const auto* list = value.as<Sequence>();
   return list != nullptr ? std::span(list->items) : std::span(&value, 1);
+}
+
+std::vector<double> known_reals(const Tensor& x) {
+  return reals_in(x.dtype(), exec::known_bytes(x));
 }
 
 template <class Number>
@@ -48,10 +53,6 @@ template <class Item>
 Item only_one(Key key, std::vector<Item> items) {
   if (items.size() != 1) refuse("{} must hold one value, not {}", key.text(), items.size());
   return std::move(items.front());
-}
-
-Tensor tensor_from(Key key, const Dynamic& value) {
-  return from_dynamic<Tensor>(value, {"node", key.text()});
 }
 
 }  // namespace
@@ -91,7 +92,9 @@ bool NodeCall::is_constant(Key key) const {
   });
 }
 
-Tensor NodeCall::tensor(Key key) const { return tensor_from(key, at(key)); }
+Tensor NodeCall::tensor(Key key) const {
+  return from_dynamic<Tensor>(at(key), {"node", key.text()});
+}
 
 Tensor NodeCall::optional_tensor(Key key) const { return has(key) ? tensor(key) : Tensor(); }
 
@@ -99,12 +102,6 @@ std::vector<Tensor> NodeCall::tensors() const {
   std::vector<Tensor> all;
   all.reserve(inputs_.size());
   for (std::size_t i = 0; i < inputs_.size(); ++i) all.push_back(tensor(i));
-  return all;
-}
-
-std::vector<Tensor> NodeCall::tensors(Key key) const {
-  std::vector<Tensor> all;
-  for (const Dynamic& item : items_of(at(key))) all.push_back(tensor_from(key, item));
   return all;
 }
 
@@ -146,12 +143,12 @@ std::vector<std::string> NodeCall::texts(Key key, std::vector<std::string> fallb
   return all;
 }
 
-std::vector<Index> known_integers(const Tensor& x) {
-  return integers_in(x.dtype(), exec::known_bytes(x));
+Index axis_in(const NodeCall& node, const Tensor& x, Index axis) {
+  return static_cast<Index>(resolve_axis(node.op(), axis, x.shape().size()));
 }
 
-std::vector<double> known_reals(const Tensor& x) {
-  return reals_in(x.dtype(), exec::known_bytes(x));
+std::vector<Index> known_integers(const Tensor& x) {
+  return integers_in(x.dtype(), exec::known_bytes(x));
 }
 
 }  // namespace tegula::import

@@ -65,8 +65,6 @@ class NodeCall {
   Tensor optional_tensor(Key key) const;
   /// All inputs.
   std::vector<Tensor> tensors() const;
-  /// A list of tensors, or a lone one.
-  std::vector<Tensor> tensors(Key key) const;
 
   /// A number, or the only element of a list or a tensor.
   Index integer(Key key) const;
@@ -96,8 +94,10 @@ class NodeCall {
   std::size_t output_count_;
 };
 
-/// The known elements of any tensor, in row-major order. The first refuses a floating type.
+/// An axis of `x`, counted from the start. The node's op is named if there is no such axis.
+Index axis_in(const NodeCall& node, const Tensor& x, Index axis);
+
+/// The known elements of a tensor, in row-major order. Refuses a floating type.
 std::vector<Index> known_integers(const Tensor& x);
-std::vector<double> known_reals(const Tensor& x);
 
 }  // namespace tegula::import

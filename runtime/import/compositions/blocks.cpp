@@ -1,7 +1,8 @@
+#include "import/compositions/blocks.hpp"
+
 #include <tegula/manipulation.hpp>
 
 #include "base/fail.hpp"
-#include "import/compositions/indexing.hpp"
 
 namespace tegula::import {
 namespace {

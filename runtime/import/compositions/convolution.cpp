@@ -4,8 +4,8 @@
 
 #include "base/axes.hpp"
 #include "base/fail.hpp"
-#include "import/compositions/indexing.hpp"
-#include "import/compositions/norms.hpp"
+#include "import/compositions/axes.hpp"
+#include "import/compositions/blocks.hpp"
 #include "import/compositions/sweep.hpp"
 #include "ops/layout.hpp"
 

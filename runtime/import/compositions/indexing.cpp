@@ -9,8 +9,7 @@
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
-#include "import/compositions/norms.hpp"
-#include "import/compositions/padding.hpp"
+#include "import/compositions/axes.hpp"
 #include "ops/take.hpp"
 
 namespace tegula::import {

@@ -31,27 +31,11 @@ Tensor scatter_elements(const Tensor& x, Tensor indices, Tensor updates, Index a
 /// `x`, with `updates` at the places that `gather_nd` would read.
 Tensor scatter_nd(const Tensor& x, const Tensor& indices, Tensor updates, Combine combine);
 
-struct TopK {
-  Tensor values;
-  Tensor indices;  ///< int64. Among equal values, the lower comes first.
-};
-
-/// The `k` largest or smallest elements along an axis, in order. A NaN comes last.
-TopK top_k(Tensor x, Index k, Index axis, bool largest = true);
-
 /// `on` at each index along a new `axis` of length `depth`, and `off` elsewhere. An index outside
 /// 0 … depth - 1 gives only `off`.
 Tensor one_hot(Tensor indices, Index depth, Index axis, Operand on, Operand off);
 
 /// Consecutive parts of these lengths, which add up to the axis's.
 std::vector<Tensor> split(const Tensor& x, Index axis, const Shape& lengths);
-
-/// (batch, channels, `blocks`…, lengths…), with each block's elements spread over the lengths.
-Tensor interleave(Tensor x);
-/// Moves channels into blocks of rows and columns, for (batch, channels, height, width). With
-/// `channels_first`, a block's elements are neighbouring channels, as in PyTorch's `pixel_shuffle`.
-Tensor depth_to_space(Tensor x, Index block, bool channels_first);
-/// Its inverse.
-Tensor space_to_depth(Tensor x, Index block, bool channels_first);
 
 }  // namespace tegula::import

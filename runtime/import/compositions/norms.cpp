@@ -4,24 +4,18 @@
 #include <tegula/manipulation.hpp>
 #include <tegula/reductions.hpp>
 
-#include "base/axes.hpp"
 #include "base/fail.hpp"
+#include "import/compositions/axes.hpp"
+#include "import/compositions/widening.hpp"
 #include "import/compositions/windows.hpp"
 #include "ops/layout.hpp"
 #include "ops/promotion.hpp"
-#include "ops/term.hpp"
 
 namespace tegula::import {
 
-Tensor along_axis(Tensor values, Index axis, Index ndim) {
-  Shape shape(ndim, 1);
-  shape[resolve_axis("broadcast", axis, shape.size())] = values.size();
-  return reshape(std::move(values), shape);
-}
-
 Tensor standardise(Tensor x, const std::vector<Index>& axes, double eps) {
   const DType dtype = floating_type(x.dtype());
-  x = astype(std::move(x), working_type(dtype));
+  x = widened(std::move(x));
   Tensor scale = reciprocal(sqrt(var(x, {.axis = axes, .keepdims = true}) + eps));
   return astype((x - mean(x, {axes, true})) * std::move(scale), dtype);
 }
@@ -40,7 +34,7 @@ Tensor group_norm(Tensor x, Index groups, Tensor weight, Tensor bias, double eps
   }
   const DType dtype = floating_type(x.dtype());
   const Index ndim = x.ndim();
-  x = astype(std::move(x), working_type(dtype));
+  x = widened(std::move(x));
   // The groups' moments come from their channels', so that `x` keeps its cuts.
   const std::vector<Index> positions = axes_between(2, ndim);
   const Shape grouped{x.shape(0), groups, channels / groups};
@@ -70,7 +64,7 @@ Tensor local_response_norm(Tensor x, Index size, double alpha, double beta, doub
   if (size < 1) refuse("local response norm: the size must be positive, not {}", size);
   const DType dtype = floating_type(x.dtype());
   const Shape shape = x.shape();
-  x = astype(std::move(x), working_type(dtype));
+  x = widened(std::move(x));
   // The channels are pooled as the rows of an image.
   const Shape image{shape[0], 1, shape[1], element_count({shape.begin() + 2, shape.end()})};
   const Window window{.size = {size, 1}, .margins = {{(size - 1) / 2, size / 2}, {}}};

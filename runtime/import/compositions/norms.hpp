@@ -6,9 +6,6 @@
 
 namespace tegula::import {
 
-/// The vector `values`, shaped to run along `axis` of a tensor that has `ndim` axes.
-Tensor along_axis(Tensor values, Index axis, Index ndim);
-
 /// `(x - mean) / sqrt(variance + eps)` over any axes.
 Tensor standardise(Tensor x, const std::vector<Index>& axes, double eps);
 

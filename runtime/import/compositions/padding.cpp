@@ -1,15 +1,15 @@
 #include "import/compositions/padding.hpp"
 
-#include <numeric>
-
 #include <tegula/creation.hpp>
 #include <tegula/elementwise.hpp>
+#include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
 
 #include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "graph/build.hpp"
 #include "graph/call.hpp"
+#include "import/compositions/axes.hpp"
 #include "ops/layout.hpp"
 #include "ops/strided.hpp"
 
@@ -88,18 +88,6 @@ Tensor pad(Tensor x, const std::vector<Margin>& margins, PadMode mode, const Ope
   Index axis = x.ndim() - std::ssize(margins);
   for (const Margin margin : margins) x = pad_axis(std::move(x), axis++, margin, mode, value);
   return x;
-}
-
-Tensor slice_along(Tensor x, Index axis, const Slice& range) {
-  std::vector<Slice> slices(resolve_axis("slice", axis, x.shape().size()) + 1);
-  slices.back() = range;
-  return slice(std::move(x), slices);
-}
-
-std::vector<Index> axes_between(Index first, Index end) {
-  std::vector<Index> axes(std::max<Index>(0, end - first));
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
 }
 
 }  // namespace tegula::import

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include <tegula/indexing.hpp>
 #include <tegula/tensor.hpp>
 
 namespace tegula::import {
@@ -30,11 +29,5 @@ Tensor pad(Tensor x, const std::vector<Margin>& margins, PadMode mode = PadMode:
 /// The same for one axis.
 Tensor pad_axis(Tensor x, Index axis, Margin margin, PadMode mode = PadMode::constant,
                 const Operand& value = 0);
-
-/// The elements that `range` selects along one axis.
-Tensor slice_along(Tensor x, Index axis, const Slice& range);
-
-/// `first`, `first + 1`, … short of `end`.
-std::vector<Index> axes_between(Index first, Index end);
 
 }  // namespace tegula::import

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include <tegula/convolution.hpp>
@@ -6,10 +7,10 @@
 #include <tegula/manipulation.hpp>
 #include <tegula/reductions.hpp>
 
-#include "import/compositions/norms.hpp"
+#include "import/compositions/axes.hpp"
 #include "import/compositions/sweep.hpp"
+#include "import/compositions/widening.hpp"
 #include "ops/promotion.hpp"
-#include "ops/term.hpp"
 
 namespace tegula::import {
 namespace {
@@ -40,18 +41,12 @@ Tensor pool_by_axes(Tensor x, const std::vector<Sweep>& sweeps, Scalar filler,
   return x;
 }
 
-/// A type that holds the elements of `x`, and -inf.
-Tensor as_floats(Tensor x) {
-  const DType dtype = working_type(floating_type(x.dtype()));
-  return astype(std::move(x), dtype);
-}
-
 }  // namespace
 
 Tensor max_pool(Tensor x, Window window) {
   const std::vector<Sweep> sweeps = sweeps_of("pooling", x, window);
   const DType dtype = x.dtype();
-  x = as_floats(std::move(x));
+  x = widened(std::move(x));
   if (sweeps.size() > 2) return astype(pool_by_axes(std::move(x), sweeps, lowest, max), dtype);
   MaxPoolOptions options{each(sweeps, &Sweep::stride), plain_margins(sweeps),
                          each(sweeps, &Sweep::dilation), window.ceil_mode};
@@ -74,7 +69,7 @@ Tensor max_pool_positions(Tensor x, const Window& window) {
   const std::vector<Sweep> sweeps = sweeps_of("pooling", x, window);
   const Index nowhere = x.size();
   Tensor positions = reshape(arange(nowhere), x.shape());
-  x = as_floats(std::move(x));
+  x = widened(std::move(x));
   for (Index axis = x.ndim() - 1; axis >= 2; --axis) {
     const Tensor taps = unfold(std::move(x), axis, sweeps[axis - 2], lowest);
     x = max(taps, {.axis = axis + 1});
@@ -94,7 +89,7 @@ Tensor average_pool(Tensor x, const Window& window, bool counts_margins) {
         {each(sweeps, &Sweep::stride), plain_margins(sweeps), window.ceil_mode, counts_margins});
   }
   const DType dtype = floating_type(x.dtype());
-  x = pool_by_axes(as_floats(std::move(x)), sweeps, 0, sum);
+  x = pool_by_axes(widened(std::move(x)), sweeps, 0, sum);
   for (Index axis = 2; axis < x.ndim(); ++axis) {
     const Sweep& sweep = sweeps[axis - 2];
     const Margin counted = counts_margins ? sweep.margin : Margin{};
@@ -109,7 +104,7 @@ Tensor average_pool(Tensor x, const Window& window, bool counts_margins) {
 Tensor norm_pool(Tensor x, const Window& window, double p) {
   const std::vector<Sweep> sweeps = sweeps_of("pooling", x, window);
   const DType dtype = floating_type(x.dtype());
-  return astype(pow(pool_by_axes(pow(abs(as_floats(std::move(x))), p), sweeps, 0, sum), 1 / p),
+  return astype(pow(pool_by_axes(pow(abs(widened(std::move(x))), p), sweeps, 0, sum), 1 / p),
                 dtype);
 }
 

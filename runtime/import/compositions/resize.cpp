@@ -1,5 +1,6 @@
 #include "import/compositions/resize.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <tegula/creation.hpp>
@@ -8,10 +9,8 @@
 #include <tegula/manipulation.hpp>
 
 #include "base/fail.hpp"
-#include "import/compositions/norms.hpp"
-#include "import/compositions/padding.hpp"
-#include "ops/promotion.hpp"
-#include "ops/term.hpp"
+#include "import/compositions/axes.hpp"
+#include "import/compositions/widening.hpp"
 
 namespace tegula::import {
 namespace {
@@ -82,7 +81,7 @@ Tensor interpolation_weight(Tensor distance, const ResizeOptions& options) {
 Tensor resize(Tensor x, const std::vector<Sampling>& samplings, const ResizeOptions& options) {
   const DType dtype = x.dtype();
   const bool blends = options.mode != Interpolation::nearest;
-  if (blends) x = astype(std::move(x), working_type(floating_type(dtype)));
+  if (blends) x = widened(std::move(x));
   // The last axis is the slowest to pick from, so it goes first, while an image is still small.
   for (auto next = samplings.rbegin(); next != samplings.rend(); ++next) {
     const Sampling& sampling = *next;

@@ -4,6 +4,7 @@
 
 #include <tegula/creation.hpp>
 #include <tegula/elementwise.hpp>
+#include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
 
 #include "base/axes.hpp"

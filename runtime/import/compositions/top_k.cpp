@@ -1,3 +1,5 @@
+#include "import/compositions/top_k.hpp"
+
 #include <cmath>
 #include <limits>
 
@@ -9,8 +11,7 @@
 #include <tegula/sorting.hpp>
 
 #include "base/fail.hpp"
-#include "import/compositions/indexing.hpp"
-#include "import/compositions/padding.hpp"
+#include "import/compositions/axes.hpp"
 
 namespace tegula::import {
 namespace {

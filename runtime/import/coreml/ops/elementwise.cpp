@@ -1,7 +1,7 @@
 #include <tegula/elementwise.hpp>
 
 #include "import/compositions/activations.hpp"
-#include "import/compositions/norms.hpp"
+#include "import/compositions/axes.hpp"
 #include "import/coreml/ops/settings.hpp"
 
 namespace tegula::import::coreml {

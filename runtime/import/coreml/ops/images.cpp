@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/fail.hpp"
-#include "import/compositions/indexing.hpp"
+#include "import/compositions/blocks.hpp"
 #include "import/compositions/resize.hpp"
 #include "import/coreml/ops/settings.hpp"
 #include "ops/layout.hpp"

@@ -8,8 +8,8 @@
 #include <tegula/manipulation.hpp>
 
 #include "base/fail.hpp"
+#include "import/compositions/axes.hpp"
 #include "import/compositions/indexing.hpp"
-#include "import/compositions/norms.hpp"
 #include "import/coreml/ops/settings.hpp"
 
 namespace tegula::import::coreml {

@@ -10,6 +10,7 @@
 #include <tegula/reductions.hpp>
 
 #include "base/fail.hpp"
+#include "import/compositions/axes.hpp"
 #include "import/compositions/einsum.hpp"
 #include "import/compositions/norms.hpp"
 #include "import/compositions/windows.hpp"

@@ -1,6 +1,5 @@
 // Reductions, running sums, sorting and classifying.
 
-#include <tegula/cumulative.hpp>
 #include <tegula/elementwise.hpp>
 #include <tegula/indexing.hpp>
 #include <tegula/manipulation.hpp>
@@ -8,9 +7,9 @@
 #include <tegula/sorting.hpp>
 
 #include "base/fail.hpp"
-#include "import/compositions/indexing.hpp"
+#include "import/compositions/axes.hpp"
+#include "import/compositions/top_k.hpp"
 #include "import/coreml/ops/settings.hpp"
-#include "ops/padding.hpp"
 
 namespace tegula::import::coreml {
 namespace {
@@ -43,9 +42,7 @@ Tensor log_sum_exp(Tensor x, Over over) {
 Tensor cumsum_op(const NodeCall& node) {
   const Tensor x = node.tensor(0);
   const Index axis = axis_in(node, x, node.integer("axis", 0));
-  const auto turned = [&](const Tensor& v) { return node.flag("reverse") ? flip(v, {axis}) : v; };
-  Tensor totals = cumulative_sum(turned(x), {axis, x.dtype(), node.flag("exclusive")});
-  return turned(part_along(std::move(totals), axis, 0, x.shape(axis)));
+  return running_sum(x, axis, node.flag("exclusive"), node.flag("reverse"));
 }
 
 Results topk_op(const NodeCall& node) {

@@ -1,6 +1,5 @@
 #include "import/coreml/ops/settings.hpp"
 
-#include "base/axes.hpp"
 #include "base/fail.hpp"
 #include "import/coreml/types.hpp"
 #include "io/quoting.hpp"
@@ -36,10 +35,6 @@ std::vector<Margin> margins_in(const NodeCall& node, const char* key) {
   std::vector<Margin> margins;
   for (std::size_t i = 0; i < list.size(); i += 2) margins.push_back({list[i], list[i + 1]});
   return margins;
-}
-
-Index axis_in(const NodeCall& node, const Tensor& x, Index axis) {
-  return static_cast<Index>(resolve_axis(node.op(), axis, x.shape().size()));
 }
 
 void refuse_choice(std::string_view key, std::string_view given) {

@@ -30,9 +30,6 @@ std::vector<Index> per_axis(const NodeCall& node, const char* key, const Tensor&
 /// A list of what comes before and after each axis, in turn.
 std::vector<Margin> margins_in(const NodeCall& node, const char* key);
 
-/// The position of the axis of `x`, which may count from the end.
-Index axis_in(const NodeCall& node, const Tensor& x, Index axis);
-
 [[noreturn]] void refuse_choice(std::string_view key, std::string_view given);
 
 template <class Meaning, std::size_t count>

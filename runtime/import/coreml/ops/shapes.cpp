@@ -7,6 +7,7 @@
 #include <tegula/manipulation.hpp>
 
 #include "base/fail.hpp"
+#include "import/compositions/axes.hpp"
 #include "import/compositions/indexing.hpp"
 #include "import/coreml/ops/settings.hpp"
 
@@ -77,14 +78,6 @@ Tensor squeeze_op(const NodeCall& node) {
   return squeeze(std::move(x), {axes});
 }
 
-Tensor flatten_op(const NodeCall& node) {
-  const Tensor x = node.tensor(0);
-  const Index axis = node.integer("axis", 1);
-  const auto middle = x.shape().begin() + (axis == x.ndim() ? axis : axis_in(node, x, axis));
-  return reshape(x, {element_count(Shape(x.shape().begin(), middle)),
-                     element_count(Shape(middle, x.shape().end()))});
-}
-
 Tensor concat_op(const NodeCall& node) {
   std::vector<Tensor> parts = node.tensors();
   // Shapes are put together from single lengths.
@@ -142,7 +135,9 @@ void list_ops(OpList& ops) {
   ops.add({"band_part", 15, one_operand, "lower upper"}, band_part_op);
   ops.add({"concat", 15, some_operands, "axis interleave"}, concat_op);
   ops.add({"expand_dims", 15, one_operand, "axes"}, expand_dims_op);
-  ops.add({"flatten2d", 15, one_operand, "axis"}, flatten_op);
+  ops.add({"flatten2d", 15, one_operand, "axis"}, [](const NodeCall& node) {
+    return flatten_at(node.op(), node.tensor(0), node.integer("axis", 1));
+  });
   ops.add({"pad", 15, one_operand, "pad mode constant_val"}, pad_op);
   ops.add({"reshape", 15, one_operand, "shape"}, reshape_op);
   ops.add({"reverse", 15, one_operand, "axes"}, [](const NodeCall& node) {

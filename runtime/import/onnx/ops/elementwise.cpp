@@ -3,6 +3,7 @@
 #include <tegula/elementwise.hpp>
 
 #include "import/compositions/activations.hpp"
+#include "import/compositions/widening.hpp"
 #include "import/onnx/ops/reading.hpp"
 #include "import/onnx/types.hpp"
 

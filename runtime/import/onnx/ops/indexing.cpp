@@ -7,7 +7,8 @@
 #include <tegula/sorting.hpp>
 
 #include "base/fail.hpp"
-#include "import/compositions/norms.hpp"
+#include "import/compositions/axes.hpp"
+#include "import/compositions/top_k.hpp"
 #include "import/onnx/ops/reading.hpp"
 
 namespace tegula::import::onnx {

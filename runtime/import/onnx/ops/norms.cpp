@@ -8,6 +8,8 @@
 #include <tegula/reductions.hpp>
 
 #include "base/fail.hpp"
+#include "import/compositions/axes.hpp"
+#include "import/compositions/widening.hpp"
 #include "import/model.hpp"
 #include "import/onnx/ops/reading.hpp"
 #include "import/onnx/types.hpp"
@@ -55,7 +57,7 @@ Results layer_normalised(const NodeCall& node) {
   const Tensor x = node.tensor(0);
   const Tensor weight = node.tensor(1);
   const Tensor bias = node.optional_tensor(2);
-  const Index axis = axis_in(node, node.integer("axis", -1), x);
+  const Index axis = axis_in(node, x, node.integer("axis", -1));
   const Shape shape(x.shape().begin() + axis, x.shape().end());
   const double eps = epsilon_of(node);
   Tensor y;

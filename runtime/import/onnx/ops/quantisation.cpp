@@ -5,7 +5,8 @@
 #include <tegula/reductions.hpp>
 
 #include "base/fail.hpp"
-#include "import/compositions/norms.hpp"
+#include "import/compositions/axes.hpp"
+#include "import/compositions/widening.hpp"
 #include "import/onnx/ops/reading.hpp"
 #include "import/onnx/types.hpp"
 

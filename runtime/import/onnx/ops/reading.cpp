@@ -6,13 +6,11 @@
 
 #include <tegula/elementwise.hpp>
 
-#include "base/axes.hpp"
 #include "base/fail.hpp"
+#include "import/compositions/axes.hpp"
 #include "import/model.hpp"
 #include "import/onnx/types.hpp"
 #include "ops/layout.hpp"
-#include "ops/promotion.hpp"
-#include "ops/term.hpp"
 
 namespace tegula::import::onnx {
 
@@ -22,10 +20,6 @@ std::size_t choice(const NodeCall& node, std::string_view key,
   const auto* found = std::find(names.begin(), names.end(), given);
   if (found == names.end()) refuse("{} '{}' is none of {}", key, given, fmt::join(names, ", "));
   return static_cast<std::size_t>(found - names.begin());
-}
-
-Index axis_in(const NodeCall& node, Index axis, const Tensor& x) {
-  return static_cast<Index>(resolve_axis(node.op(), axis, x.shape().size()));
 }
 
 std::vector<Index> axes_in(const NodeCall& node, Key key, const Tensor& x) {
@@ -57,11 +51,6 @@ Window window_of(const NodeCall& node) {
         static_cast<AutoPad>(choice(node, "auto_pad", {"VALID", "SAME_UPPER", "SAME_LOWER"}));
   }
   return window;
-}
-
-Tensor widened(Tensor x) {
-  const DType dtype = working_type(floating_type(x.dtype()));
-  return astype(std::move(x), dtype);
 }
 
 Tensor like_input(const NodeCall& node, Tensor result) {

@@ -20,8 +20,6 @@ inline Key either(const NodeCall& node, std::string_view attribute, std::size_t 
   return node.has(attribute) ? Key(attribute) : Key(input);
 }
 
-/// An axis of `x`, counted from the start.
-Index axis_in(const NodeCall& node, Index axis, const Tensor& x);
 /// The distinct axes of `x` that `key` lists, counted from the start. By default all.
 std::vector<Index> axes_in(const NodeCall& node, Key key, const Tensor& x);
 
@@ -33,8 +31,6 @@ std::vector<Margin> margins_from(const std::vector<Index>& pads);
 /// From `kernel_shape`, `strides`, `dilations`, `pads`, `auto_pad` and `ceil_mode`.
 Window window_of(const NodeCall& node);
 
-/// `x` in float32 or float64, whichever holds it.
-Tensor widened(Tensor x);
 /// `result` in the type of the node's first input.
 Tensor like_input(const NodeCall& node, Tensor result);
 

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "import/compositions/activations.hpp"
+#include "import/compositions/axes.hpp"
 #include "import/compositions/indexing.hpp"
 #include "import/model.hpp"
 #include "import/onnx/ops/reading.hpp"

@@ -1,12 +1,13 @@
 #include <limits>
 
 #include <tegula/creation.hpp>
-#include <tegula/cumulative.hpp>
 #include <tegula/elementwise.hpp>
 #include <tegula/manipulation.hpp>
 #include <tegula/reductions.hpp>
 
+#include "import/compositions/axes.hpp"
 #include "import/compositions/indexing.hpp"
+#include "import/compositions/widening.hpp"
 #include "import/onnx/ops/reading.hpp"
 
 namespace tegula::import::onnx {
@@ -62,20 +63,10 @@ Tensor hardmax(Tensor x, const SoftmaxOptions& options) {
 Tensor normalised(const NodeCall& node, Tensor (*function)(Tensor, const SoftmaxOptions&)) {
   const Tensor x = node.tensor(0);
   if (node.version() >= 13) return function(x, {node.integer("axis", -1)});
-  const auto first = x.shape().begin() + axis_in(node, node.integer("axis", 1), x);
+  const auto first = x.shape().begin() + axis_in(node, x, node.integer("axis", 1));
   Shape rows(x.shape().begin(), first);
   rows.push_back(element_count({first, x.shape().end()}));
   return reshape(function(reshape(x, rows), {}), x.shape());
-}
-
-Tensor running_sum(const NodeCall& node) {
-  const Tensor x = node.tensor(0);
-  const Index axis = node.integer(1);
-  const auto directed = [&](Value value) {
-    return node.flag("reverse") ? flip(value, {axis}) : value;
-  };
-  Tensor sums = cumulative_sum(directed(x), {axis, x.dtype(), node.flag("exclusive")});
-  return directed(slice_along(std::move(sums), axis, {0, x.shape(axis)}));
 }
 
 void list_ops(OpList& ops) {
@@ -108,7 +99,10 @@ void list_ops(OpList& ops) {
           [](const NodeCall& node) { return normalised(node, log_softmax); });
   ops.add({"Hardmax", 1, {1, 1}, "axis"},
           [](const NodeCall& node) { return normalised(node, hardmax); });
-  ops.add({"CumSum", 11, {2, 2}, "exclusive reverse"}, running_sum);
+  ops.add({"CumSum", 11, {2, 2}, "exclusive reverse"}, [](const NodeCall& node) {
+    return running_sum(node.tensor(0), node.integer(1), node.flag("exclusive"),
+                       node.flag("reverse"));
+  });
 }
 
 const OpFamily family{"onnx", list_ops};

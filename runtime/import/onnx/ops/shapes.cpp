@@ -5,6 +5,8 @@
 
 #include "base/axes.hpp"
 #include "base/fail.hpp"
+#include "import/compositions/axes.hpp"
+#include "import/compositions/blocks.hpp"
 #include "import/compositions/indexing.hpp"
 #include "import/onnx/ops/reading.hpp"
 #include "import/onnx/types.hpp"
@@ -58,15 +60,6 @@ Tensor reshaped(const NodeCall& node) {
     if (shape[axis] == 0) shape[axis] = x.shape(axis);
   }
   return reshape(std::move(x), shape);
-}
-
-Tensor flattened(const NodeCall& node) {
-  const Shape shape = node.tensor(0).shape();
-  Index axis = node.integer("axis", 1);
-  if (axis != std::ssize(shape)) axis = axis_in(node, axis, node.tensor(0));
-  const auto middle = shape.begin() + axis;
-  return reshape(node.tensor(0),
-                 {element_count({shape.begin(), middle}), element_count({middle, shape.end()})});
 }
 
 Tensor squeezed(const NodeCall& node) {
@@ -153,7 +146,9 @@ void list_ops(OpList& ops) {
   ops.add({"Range", 11, {3, 3}}, range);
   ops.add({"EyeLike", 9, {1, 1}, "dtype k", {}, unknown_type}, eye_like);
   ops.add({"Reshape", 5, {2, 2}, "allowzero"}, reshaped);
-  ops.add({"Flatten", 1, {1, 1}, "axis"}, flattened);
+  ops.add({"Flatten", 1, {1, 1}, "axis"}, [](const NodeCall& node) {
+    return flatten_at(node.op(), node.tensor(0), node.integer("axis", 1));
+  });
   ops.add({"Squeeze", 1, {1, 1}, "axes"}, squeezed);
   ops.add({"Squeeze", 13, {1, 2}}, squeezed);
   ops.add({"Unsqueeze", 1, {1, 1}, "axes"}, unsqueezed);

@@ -4,8 +4,10 @@
 #include <tegula/reductions.hpp>
 
 #include "base/fail.hpp"
+#include "import/compositions/axes.hpp"
 #include "import/compositions/indexing.hpp"
 #include "import/compositions/sweep.hpp"
+#include "import/compositions/widening.hpp"
 #include "import/onnx/ops/reading.hpp"
 
 namespace tegula::import::onnx {
