@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <tegula/enums.hpp>
@@ -43,10 +42,5 @@ Constant constant_of(const std::vector<Element>& elements, Shape shape) {
 
 /// Refuses elements that would end past the end of the file.
 Constant constant_in_file(DType dtype, Shape shape, const std::string& path, Index offset);
-
-/// The path of the file that the model's file `anchor` names as `relative`. Refuses one that is
-/// missing, or that leaves `anchor`'s folder by its text or through a link. A link may lead to the
-/// folder that `anchor` itself links to, as in Hugging Face's cache.
-std::string file_beside(const std::string& anchor, std::string_view relative);
 
 }  // namespace tegula::import

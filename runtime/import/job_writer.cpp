@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <unordered_map>
 
 #include "exec/definition.hpp"
 #include "exec/labels.hpp"

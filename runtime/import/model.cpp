@@ -78,12 +78,16 @@ std::size_t count_named(const std::vector<std::string>& values) {
   return count;
 }
 
+bool is_choice(const Node& node) {
+  return node.branches.size() == 2 && node.inputs.size() == 1 && !node.inputs[0].empty() &&
+         node.attributes.empty();
+}
+
 std::string label_of(const Node& node) {
-  const std::string op = io::quoted(node.op);
-  const std::string_view bare = std::string_view(op).substr(1, op.size() - 2);
-  if (!node.name.empty()) return fmt::format("node {} ({})", io::quoted(node.name), bare);
-  if (node.outputs.empty()) return fmt::format("a node ({})", bare);
-  return fmt::format("the node that makes {} ({})", io::quoted(node.outputs.front()), bare);
+  const std::string op = io::excerpt(node.op);
+  if (!node.name.empty()) return fmt::format("node {} ({})", io::quoted(node.name), op);
+  if (node.outputs.empty()) return fmt::format("a node ({})", op);
+  return fmt::format("the node that makes {} ({})", io::quoted(node.outputs.front()), op);
 }
 
 void drop_unused(Model& model) {
@@ -93,27 +97,6 @@ void drop_unused(Model& model) {
   const auto is_unused = [&needed](const auto& named) { return !needed.contains(named.first); };
   std::erase_if(model.constants, is_unused);
   std::erase_if(model.variables, is_unused);
-}
-
-Wiring::Wiring(const Model& model) {
-  for (std::size_t i = 0; i < model.nodes.size(); ++i) {
-    for (const std::string& value : model.nodes[i].outputs) {
-      if (!value.empty()) makers_.emplace(value, i);
-    }
-    for_each_read(model.nodes[i], [&](const std::string& value) { readers_[value].push_back(i); });
-  }
-  for (const ModelPort& port : model.outputs) outputs_.insert(port.value);
-}
-
-std::optional<std::size_t> Wiring::maker(const std::string& value) const {
-  const auto found = makers_.find(value);
-  return found == makers_.end() ? std::nullopt : std::optional(found->second);
-}
-
-const std::vector<std::size_t>& Wiring::readers(const std::string& value) const {
-  static const std::vector<std::size_t> nobody;
-  const auto found = readers_.find(value);
-  return found == readers_.end() ? nobody : found->second;
 }
 
 }  // namespace tegula::import

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <queue>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -140,11 +141,6 @@ void check_choice(const Node& node) {
 }
 
 }  // namespace
-
-bool is_choice(const Node& node) {
-  return node.branches.size() == 2 && node.inputs.size() == 1 && !node.inputs[0].empty() &&
-         node.attributes.empty();
-}
 
 void sort_and_check(Model& model) {
   check_ports(model.inputs, "input");

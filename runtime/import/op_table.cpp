@@ -48,8 +48,7 @@ bool has_word(std::string_view words, std::string_view wanted) {
 template <class Attributes>
 std::vector<std::string> lacks(std::string_view format, std::string_view op, int version,
                                std::size_t inputs, const Attributes& attributes) {
-  const std::string quoted = io::quoted(op);
-  const std::string name = quoted.substr(1, quoted.size() - 2);
+  const std::string name = io::excerpt(op);
   const OpEntry* entry = find_op(format, op, version);
   if (entry == nullptr) {
     const bool has_newer = find_op(format, op, std::numeric_limits<int>::max()) != nullptr;

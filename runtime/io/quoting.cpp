@@ -4,15 +4,17 @@
 
 namespace tegula::io {
 
-std::string quoted(std::string_view text) {
+std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 60;
-  std::string shown = "'";
+  std::string shown;
   for (const char c : text.substr(0, longest)) {
     const auto code = static_cast<unsigned char>(c);
     shown += code < ' ' || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, c);
   }
-  return shown + (text.size() > longest ? "...'" : "'");
+  return shown + (text.size() > longest ? "..." : "");
 }
+
+std::string quoted(std::string_view text) { return fmt::format("'{}'", excerpt(text)); }
 
 std::string listed(const std::vector<std::string>& names) {
   constexpr std::size_t most = 12;

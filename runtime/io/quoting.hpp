@@ -8,7 +8,9 @@
 
 namespace tegula::io {
 
-/// In quotes, cut short if it is long, and with control characters escaped.
+/// Cut short if it is long, and with control characters escaped.
+std::string excerpt(std::string_view text);
+/// The same, in quotes.
 std::string quoted(std::string_view text);
 
 /// The first few names, each quoted.

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <unordered_map>
 
 #include "base/fail.hpp"
 #include "import/coreml/types.hpp"

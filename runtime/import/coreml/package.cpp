@@ -6,7 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/sizes.hpp"
-#include "import/constant.hpp"
+#include "import/file_beside.hpp"
 #include "io/file.hpp"
 #include "io/paths.hpp"
 #include "io/quoting.hpp"

@@ -1,6 +1,7 @@
 #include "import/coreml/ports.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/fail.hpp"
 #include "import/coreml/types.hpp"

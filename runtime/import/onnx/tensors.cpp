@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "import/elements.hpp"
+#include "import/file_beside.hpp"
 #include "import/onnx/types.hpp"
 #include "io/quoting.hpp"
 

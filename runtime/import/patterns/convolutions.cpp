@@ -3,6 +3,7 @@
 #include <map>
 
 #include "import/pattern.hpp"
+#include "import/patterns/wiring.hpp"
 
 // What lets a convolution do the work of the nodes after it: a batch norm goes into its weight and
 // bias, and constant bounds become numbers, which its kernel can apply.

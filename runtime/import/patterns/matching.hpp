@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "import/model.hpp"
+#include "import/patterns/wiring.hpp"
 
 // A model has no shapes yet when patterns see it. So a pattern replaces only the last node of what
 // it has recognised, by a function that is right for any shapes. The nodes before that one stay for
