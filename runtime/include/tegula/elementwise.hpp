@@ -121,6 +121,14 @@ struct ClipOptions {
 /// `minimum(maximum(x, min), max)`, with either bound left out.
 Tensor clip(Tensor x, ClipOptions bounds = {});
 
+struct NanToNumOptions {
+  double nan{};
+  std::optional<double> posinf{};  ///< By default the type's largest number.
+  std::optional<double> neginf{};  ///< By default its smallest.
+};
+/// Puts numbers in place of NaN and the infinities.
+Tensor nan_to_num(Tensor x, const NanToNumOptions& options = {});
+
 Tensor operator-(Tensor x);
 Tensor operator+(Tensor x);
 Tensor operator~(Tensor x);

@@ -44,6 +44,14 @@ Tensor var(Tensor x, const VarianceOptions& options = {});
 /// The root of `var`. Call it as `tegula::std`.
 Tensor std(Tensor x, const VarianceOptions& options = {});
 
+/// These leave NaN out. Where that leaves too few elements, all but the sum give NaN.
+Tensor nansum(Tensor x, const ReduceOptions& options = {});
+Tensor nanmean(Tensor x, const ReduceOptions& options = {});
+Tensor nanmax(Tensor x, const ReduceOptions& options = {});
+Tensor nanmin(Tensor x, const ReduceOptions& options = {});
+Tensor nanvar(Tensor x, const VarianceOptions& options = {});
+Tensor nanstd(Tensor x, const VarianceOptions& options = {});
+
 struct PositionOptions {
   std::optional<Index> axis{};  ///< Without one, positions count all elements in row-major order.
   bool keepdims{};

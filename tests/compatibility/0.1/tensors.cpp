@@ -101,6 +101,11 @@ void use_arrays() {
                 argmax(v, PositionOptions{.axis = 0}), var(v, VarianceOptions{.correction = 1}),
                 tegula::std(v)}),
          {6, 2, 3, 1, 1, 1, 3, 1, 0, 1, std::sqrt(2.0 / 3)});
+  const Tensor gaps = array({1.0, std::nan(""), 5.0});
+  expect(
+      stack({nansum(gaps), nanmean(gaps), nanmax(gaps), nanmin(gaps), nanvar(gaps), nanstd(gaps)}),
+      {6, 3, 5, 1, 4, 2});
+  expect(nan_to_num(gaps, NanToNumOptions{.nan = 7, .posinf = 8, .neginf = 9}), {1, 7, 5});
   expect(softmax(ones({2}), SoftmaxOptions{.axis = 0}) + exp(log_softmax(ones({2}))), {1, 1});
   expect(cumulative_sum(v, CumulativeOptions{.include_initial = true}), {0, 3, 4, 6});
   expect(diff(cumulative_prod(v), DiffOptions{.n = 1, .prepend = array(0), .append = array(0)}),
