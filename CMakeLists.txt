@@ -6,6 +6,7 @@ option(TEGULA_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TEGULA_BENCHMARKS "Build the benchmarks and their peers" OFF)
 option(TEGULA_WERROR "Make warnings errors" OFF)
 set(TEGULA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(TEGULA_LEAVE_OUT "" CACHE STRING "Top layers that the library is built without, such as nn;import")
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)

@@ -8,6 +8,9 @@ target_link_libraries(tegula_internal INTERFACE fmt::fmt Boost::headers)
 
 # Makes every source under `folder` the target tegula_<name>, which uses the libraries that follow.
 function(tegula_layer name folder)
+  if(name IN_LIST TEGULA_LEAVE_OUT)
+    return()
+  endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   # The GPUs' back ends are modules of their own.
   list(FILTER sources EXCLUDE REGEX "/kernels/(cuda|opencl)/[^/]*$")

@@ -36,7 +36,7 @@ set_target_properties(tegula_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_
                       INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 add_dependencies(tegula_python tegula_backends)
 # These only pass calls on, and optimising their templates would triple the time to compile them.
-list(FILTER native INCLUDE REGEX "/(executables|models|sessions|training)\\.cpp$")
+list(FILTER native INCLUDE REGEX "/(checkpoints|executables|models|sessions|training)\\.cpp$")
 set_source_files_properties(${native} PROPERTIES COMPILE_OPTIONS -O0)
 # nanobind's own sources are not held to this project's warnings and lint.
 set_target_properties(nanobind-static-ps PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
