@@ -2,7 +2,7 @@
 
 #include "api/standard_output.hpp"
 #include "base/fail.hpp"
-#include "import/description.hpp"
+#include "import/ops_page.hpp"
 #include "job/builtins.hpp"
 #include "launcher/command.hpp"
 

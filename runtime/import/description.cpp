@@ -10,15 +10,6 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr std::string_view page_head = R"(# Ops of imported models
-
-The ops that an [imported model](importing.md) may use. `tegula functions --ops > docs/imported-ops.md`
-writes this page from the importers' tables.
-
-An op is supported from the opset in its row on, with the attributes in that row. Any other op,
-opset or attribute is refused by name.
-)";
-
 /// "ids: int64 (-1, -1), as (batch, sequence)".
 std::string line_of(const ModelPort& port) {
   std::string line =
@@ -94,20 +85,6 @@ Description describe_model(const Format& format, const std::string& path) {
            {"constants", constant_lines(model)},
            {"ops", op_lines(model)},
            {"not supported", unsupported_in(model)}}};
-}
-
-std::string ops_page() {
-  std::string page(page_head);
-  for (const Format& format : all_formats()) {
-    page += fmt::format("\n## {}\n\n| op | from opset | attributes | limits |\n", format.title);
-    page += "| --- | --- | --- | --- |\n";
-    for (const OpEntry& entry : ops_of(format.name)) {
-      const OpSpec& spec = entry.spec;
-      page += fmt::format("| `{}` | {} | {} | {} |\n", spec.name, spec.since, spec.attributes,
-                          spec.limits);
-    }
-  }
-  return page;
 }
 
 }  // namespace tegula::import

@@ -18,7 +18,4 @@ struct Description {
 /// Needs no session. It refuses damage, but only lists what is not supported.
 Description describe_model(const Format& format, const std::string& path);
 
-/// The page docs/imported-ops.md.
-std::string ops_page();
-
 }  // namespace tegula::import
