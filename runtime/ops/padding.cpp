@@ -8,10 +8,6 @@
 
 namespace tegula {
 
-Tensor part_along(Tensor x, Index axis, Index start, Index stop) {
-  return slice_along(std::move(x), axis, {start, stop});
-}
-
 Tensor pad_along(Tensor x, Index axis, Index start, Index length) {
   const Index own = x.shape(axis);
   if (own == length) return x;

@@ -6,9 +6,6 @@
 
 namespace tegula {
 
-/// The elements from `start` up to `stop`.
-Tensor part_along(Tensor x, Index axis, Index start, Index stop);
-
 /// `x` from `start` on, amid zeros that make the axis `length` long.
 Tensor pad_along(Tensor x, Index axis, Index start, Index length);
 

@@ -7,6 +7,7 @@
 #include <tegula/manipulation.hpp>
 
 #include "base/axes.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula::import {
 
@@ -14,12 +15,6 @@ Tensor along_axis(Tensor values, Index axis, Index ndim) {
   Shape shape(ndim, 1);
   shape[resolve_axis("broadcast", axis, shape.size())] = values.size();
   return reshape(std::move(values), shape);
-}
-
-Tensor slice_along(Tensor x, Index axis, const Slice& range) {
-  std::vector<Slice> slices(resolve_axis("slice", axis, x.shape().size()) + 1);
-  slices.back() = range;
-  return slice(std::move(x), slices);
 }
 
 std::vector<Index> axes_between(Index first, Index end) {

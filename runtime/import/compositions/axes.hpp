@@ -13,9 +13,6 @@ namespace tegula::import {
 /// The vector `values`, shaped to run along `axis` of a tensor that has `ndim` axes.
 Tensor along_axis(Tensor values, Index axis, Index ndim);
 
-/// The elements that `range` selects along one axis.
-Tensor slice_along(Tensor x, Index axis, const Slice& range);
-
 /// `first`, `first + 1`, … short of `end`.
 std::vector<Index> axes_between(Index first, Index end);
 

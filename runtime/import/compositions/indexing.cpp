@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "graph/build.hpp"
 #include "import/compositions/axes.hpp"
+#include "ops/slice.hpp"
 #include "ops/take.hpp"
 
 namespace tegula::import {

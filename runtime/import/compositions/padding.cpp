@@ -11,6 +11,7 @@
 #include "graph/call.hpp"
 #include "import/compositions/axes.hpp"
 #include "ops/layout.hpp"
+#include "ops/slice.hpp"
 #include "ops/strided.hpp"
 
 namespace tegula::import {

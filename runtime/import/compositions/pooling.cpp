@@ -11,6 +11,7 @@
 #include "import/compositions/sweep.hpp"
 #include "import/compositions/widening.hpp"
 #include "ops/promotion.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula::import {
 namespace {

@@ -11,6 +11,7 @@
 #include "base/fail.hpp"
 #include "import/compositions/axes.hpp"
 #include "import/compositions/widening.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula::import {
 namespace {

@@ -12,6 +12,7 @@
 
 #include "base/fail.hpp"
 #include "import/compositions/axes.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula::import {
 namespace {

@@ -10,6 +10,7 @@
 #include "import/compositions/axes.hpp"
 #include "import/compositions/top_k.hpp"
 #include "import/onnx/ops/reading.hpp"
+#include "ops/slice.hpp"
 
 namespace tegula::import::onnx {
 namespace {

@@ -12,6 +12,7 @@
 #include "import/compositions/indexing.hpp"
 #include "import/model.hpp"
 #include "import/onnx/ops/reading.hpp"
+#include "ops/slice.hpp"
 
 // RNN, GRU and LSTM are unrolled. The inputs of all steps meet their weights in one product.
 
