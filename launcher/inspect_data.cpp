@@ -11,32 +11,7 @@
 namespace tegula::launcher {
 namespace {
 
-constexpr Index longest_directory = 32 * mebibyte;
-
 bool is_zip(const io::File& file) { return file.size() >= 4 && file.read(0, 4) == "PK\3\4"; }
-
-/// The directory ends where the records that close the archive begin.
-std::vector<std::string> names_in_zip(const io::File& file) {
-  const Index length = std::min(file.size(), longest_directory);
-  const std::string tail = file.read(file.size() - length, length);
-  const auto number = [&tail](std::size_t at, std::size_t bytes) {
-    return static_cast<std::size_t>(io::little_endian(std::string_view(tail).substr(at, bytes)));
-  };
-  constexpr std::size_t closing_bytes = 22;
-  constexpr std::size_t zip64_bytes = 76;
-  constexpr std::size_t fixed_bytes = 46;
-  std::size_t end = tail.rfind("PK\5\6");
-  if (end == std::string::npos || end + closing_bytes > tail.size()) return {};
-  const std::size_t size = number(end + 12, 4);
-  if (end >= zip64_bytes && tail.compare(end - zip64_bytes, 4, "PK\6\6") == 0) end -= zip64_bytes;
-  std::vector<std::string> names;
-  for (std::size_t at = end - std::min(size, end); at + fixed_bytes <= end;) {
-    const std::string member = tail.substr(at + fixed_bytes, number(at + 28, 2));
-    if (member.ends_with(".npy")) names.push_back(member.substr(0, member.size() - 4));
-    at += fixed_bytes + member.size() + number(at + 30, 2) + number(at + 32, 2);
-  }
-  return names;
-}
 
 std::string format_of(const io::File& file, const io::Layout& layout) {
   if (layout.coding == io::Coding::csv) {
@@ -65,7 +40,7 @@ std::string array_text(const io::Contents& contents) {
 }  // namespace
 
 std::vector<std::string> array_names(const io::File& file) {
-  return is_zip(file) ? names_in_zip(file) : io::names_in_safetensors(file);
+  return is_zip(file) ? io::names_in_npz(file) : io::names_in_safetensors(file);
 }
 
 std::string describe_data(const std::string& path) {

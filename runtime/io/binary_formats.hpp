@@ -38,6 +38,9 @@ struct ZipMember {
   Index size = 0;  ///< Once inflated.
 };
 
+/// Of its arrays, in their order. Refuses an archive that has none.
+std::vector<std::string> names_in_npz(const File& file);
+
 /// The member of an .npz file that holds the array `name`.
 ZipMember find_npz_member(const File& file, const std::optional<std::string>& name);
 

@@ -103,9 +103,12 @@ ZipMember locate(const File& file, const Entry& entry, const std::string& name) 
           plain ? entry.packed_size : entry.size};
 }
 
-}  // namespace
+struct Arrays {
+  std::vector<std::string> names;
+  std::vector<Entry> entries;
+};
 
-ZipMember find_npz_member(const File& file, const std::optional<std::string>& name) {
+Arrays arrays_in(const File& file) {
   constexpr Index fixed_bytes = 46;
   constexpr std::string_view ending = ".npy";
   const std::string directory = read_directory(file);
@@ -132,6 +135,15 @@ ZipMember find_npz_member(const File& file, const std::optional<std::string>& na
     refuse("{}: is a zip archive with no .npy file in it; unpack it, or export a workbook as CSV",
            file.name());
   }
+  return {std::move(names), std::move(entries)};
+}
+
+}  // namespace
+
+std::vector<std::string> names_in_npz(const File& file) { return arrays_in(file).names; }
+
+ZipMember find_npz_member(const File& file, const std::optional<std::string>& name) {
+  const auto [names, entries] = arrays_in(file);
   const std::size_t chosen = choose_array(file, names, name);
   return locate(file, entries[chosen], names[chosen]);
 }
