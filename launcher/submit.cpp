@@ -10,6 +10,7 @@
 
 #include "api/standard_output.hpp"
 #include "base/fail.hpp"
+#include "base/settings.hpp"
 #include "launcher/command.hpp"
 #include "launcher/submit_script.hpp"
 #include "launcher/text.hpp"
@@ -106,14 +107,6 @@ std::vector<std::string> other_sbatch_flags(const std::vector<std::string>& word
   if (has_flag(flags, "--wrap")) refuse("tegula submit: --wrap: the command goes after --");
   if (has_flag(flags, "--signal")) refuse("tegula submit: --signal: use --signal-before SECONDS");
   return flags;
-}
-
-std::string variable_for(const std::string& option) {
-  std::string name = "TEGULA_";
-  for (const char letter : option) {
-    name += letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
-  }
-  return name;
 }
 
 bool is_on_path(const std::string& program) {

@@ -108,10 +108,7 @@ constexpr std::array<OptionSpec, 15> specs{{
 
 void read_environment(Options& options) {
   for (const OptionSpec& spec : specs) {
-    std::string variable = "TEGULA_";
-    for (const char letter : spec.name) {
-      variable += letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
-    }
+    const std::string variable = variable_for(spec.name);
     const char* text = std::getenv(variable.c_str());
     if (text != nullptr && *text != '\0') spec.offer(options, text, variable);
   }
@@ -164,6 +161,14 @@ void read_config(Options& options, const std::string& path) {
 }
 
 }  // namespace
+
+std::string variable_for(std::string_view option) {
+  std::string variable = "TEGULA_";
+  for (const char letter : option) {
+    variable += letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+  }
+  return variable;
+}
 
 std::span<const OptionSpec> option_specs() { return specs; }
 

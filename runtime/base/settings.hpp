@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include <tegula/options.hpp>
@@ -17,6 +18,9 @@ struct OptionSpec {
 };
 
 std::span<const OptionSpec> option_specs();
+
+/// `TEGULA_SPILL_DIR` for "spill-dir".
+std::string variable_for(std::string_view option);
 
 /// Fills what `given` leaves unset from the environment, and then from the config file.
 Options complete_options(Options given);
