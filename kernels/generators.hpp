@@ -30,11 +30,11 @@ struct RealRamp {
   auto fields() { return std::tie(dtype, start, step, pinned, stop, first); }
 };
 
-enum class Distribution : std::uint8_t { uniform, normal };
+enum class RandomLaw : std::uint8_t { uniform, normal };
 
 /// Which random numbers: each is `min(offset + scale * standard, ceiling)`.
 struct RandomStream {
-  Distribution distribution;
+  RandomLaw distribution;
   std::uint64_t seed;
   double offset;
   double scale;

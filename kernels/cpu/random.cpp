@@ -81,7 +81,7 @@ HWY_FLATTEN void draw_tile(const DrawRandom& draw, std::byte* output) {
       const Index count = std::min(end - position, strip_length - skipped);
       const Index blocks = ceil_div(skipped + count, block_length);
       draw_units(stream, position / block_length, blocks, strip);
-      if (stream.distribution == Distribution::normal) {
+      if (stream.distribution == RandomLaw::normal) {
         make_normal(strip, blocks * block_length / 2);
       }
       store_floats(output, draw.dtype, count, [&strip, stream, skipped](Index i) {

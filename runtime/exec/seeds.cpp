@@ -13,9 +13,6 @@ using job::Expression;
 using job::ExpressionKind;
 using job::Statement;
 
-/// Where the session's automatic seeds start.
-constexpr Index first_seed = Index{1} << 62;
-
 /// The `seed=` of each call in the statement's own line that leaves it open.
 std::vector<Expression*> open_seeds(Statement& statement) {
   std::vector<Expression*> seeds;
@@ -83,10 +80,11 @@ void fix_seeds(job::Program& program) {
   if (std::any_of(statements.begin(), statements.end(), has_open_seeds_within)) {
     const Expression counter = new_variable(program, "last_seed");
     count_seeds(program.body, counter);
-    statements.insert(statements.begin(), assignment(job::constant_at(0, first_seed - 1), counter));
+    statements.insert(statements.begin(),
+                      assignment(job::constant_at(0, first_automatic_seed - 1), counter));
     return;
   }
-  Index next = first_seed;
+  Index next = first_automatic_seed;
   for (Statement& statement : statements) {
     for (Expression* seed : open_seeds(statement)) seed->constant = next++;
   }
@@ -100,9 +98,10 @@ bool draws_seeds(const Function& function) {
 bool is_automatic_seed(const Dynamic& number) {
   constexpr Index most_drawn = Index{1} << 40;
   const auto* seed = number.as<Index>();
-  return seed != nullptr && *seed >= first_seed && *seed < first_seed + most_drawn;
+  return seed != nullptr && *seed >= first_automatic_seed &&
+         *seed < first_automatic_seed + most_drawn;
 }
 
-Index draw_seed() { return first_seed + static_cast<Index>(next_seed()); }
+Index draw_seed() { return first_automatic_seed + static_cast<Index>(next_seed()); }
 
 }  // namespace tegula::exec

@@ -45,6 +45,9 @@ TileSizes tile_sizes();
 /// The grid for a value that has no operand to take its cuts from.
 Grid default_grid(const Shape& shape);
 
+/// Automatic seeds lie far from those that people choose, so a seeded and an unseeded call differ.
+constexpr Index first_automatic_seed = Index{1} << 62;
+
 /// The next number of the session's counter, for a random op that was given no seed.
 std::uint64_t next_seed();
 

@@ -81,9 +81,7 @@ DType floating_type(std::string_view op, std::optional<DType> given) {
 }
 
 std::uint64_t seed_or_next(std::optional<std::uint64_t> seed) {
-  // Far from the seeds that people choose, so that a seeded and an unseeded call differ.
-  constexpr std::uint64_t first_automatic = std::uint64_t{1} << 62U;
-  return seed ? *seed : first_automatic + next_seed();
+  return seed ? *seed : first_automatic_seed + next_seed();
 }
 
 /// The largest value of a floating type below the one that has `bits`.
@@ -187,7 +185,7 @@ Tensor uniform(const Shape& shape, const UniformOptions& options) {
     refuse("uniform: low = {} must be below high = {}, by a finite amount, in {}", options.low,
            options.high, name_of(dtype));
   }
-  const RandomStream stream{Distribution::uniform, seed_or_next(options.seed), low, width,
+  const RandomStream stream{RandomLaw::uniform, seed_or_next(options.seed), low, width,
                             value_below(high_bits, dtype)};
   const Call call("uniform", shape, static_cast<Index>(stream.seed), options.low, options.high,
                   options.dtype);
@@ -196,7 +194,7 @@ Tensor uniform(const Shape& shape, const UniformOptions& options) {
 
 Tensor normal(const Shape& shape, const NormalOptions& options) {
   const DType dtype = floating_type("normal", options.dtype);
-  const RandomStream stream{Distribution::normal, seed_or_next(options.seed), 0, 1,
+  const RandomStream stream{RandomLaw::normal, seed_or_next(options.seed), 0, 1,
                             std::numeric_limits<double>::infinity()};
   const Call call("normal", shape, static_cast<Index>(stream.seed), options.dtype);
   return call.returns(make_node({&random_op, dtype, grid_for("normal", shape), {packed(stream)}}));

@@ -85,7 +85,7 @@ Work WorkReader::work_of(const Job& job) const {
     work.name = is_binary ? "read_gzip" : "read_text";
   } else if (work.name == DrawRandom::kernel) {
     const bool is_normal =
-        unpack<DrawRandom>(job.arguments).stream.distribution == Distribution::normal;
+        unpack<DrawRandom>(job.arguments).stream.distribution == RandomLaw::normal;
     work.name = is_normal ? "draw_normal" : "draw_uniform";
   } else {
     work.flops = static_cast<double>(job.order.flops);
