@@ -16,7 +16,7 @@ function(tegula_precompile name)
        CONTENT "${common_headers} ${ARGN} ${Boost_VERSION} ${fmt_VERSION} ${GTest_VERSION}")
 endfunction()
 
-# The two targets must agree on whether they optimise.
+# The two targets must have the same -O level, since GCC silently takes the precompiled header's.
 function(tegula_use_precompiled target precompiled)
   target_precompile_headers(${target} REUSE_FROM ${precompiled})
   target_compile_options(${target} PRIVATE -fPIC)
