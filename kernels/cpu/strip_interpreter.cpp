@@ -9,6 +9,8 @@
 namespace tegula {
 namespace {
 
+constexpr Index slow_piece_length = 2 * strip_padding;
+
 const StripTable& strip_table() {
   static const StripTable table;
   return table;
@@ -103,13 +105,18 @@ StripInterpreter::StripInterpreter(const Map& map, std::span<const TileBytes> in
     } else {
       const auto& operands = instruction.operands;
       varies[slot] = varies[operands[0]] || varies[operands[1]] || varies[operands[2]];
-      const Call call{function_for(program, instruction),
-                      varies[slot] ? registers.take() : registers.take_fresh(1), operands};
+      Call call{function_for(program, instruction),
+                varies[slot] ? registers.take() : registers.take_fresh(1), operands};
       values_[slot] = call.result;
       if (!varies[slot]) {
-        invoke(call, call.result, longest_strip);
+        invoke(call, call.result, 0, longest_strip);
         continue;
       }
+      if (instruction.op >= Opcode::sqrt) {
+        call.piece_length = slow_piece_length;
+        call.element_size = size_of(instruction.type);
+      }
+      pieces_per_strip_ += strip_length / call.piece_length;
       calls_.push_back(call);
       borrowed[slot] = call.result;
       for (const Slot operand : operands) {
@@ -123,23 +130,26 @@ StripInterpreter::StripInterpreter(const Map& map, std::span<const TileBytes> in
   if (borrowed[result_] == nullptr) calls_.clear();
 }
 
-void StripInterpreter::invoke(const Call& call, std::byte* result, Index count) const {
+void StripInterpreter::invoke(const Call& call, std::byte* result, Index first, Index count) const {
+  const Index offset = first * call.element_size;
   const auto [a, b, c] = call.operands;
-  call.function(result, values_[a], values_[b], values_[c], count);
+  call.function(result + offset, values_[a] + offset, b == no_slot ? nullptr : values_[b] + offset,
+                values_[c], count);
 }
 
 const std::byte* StripInterpreter::run(Index start, Index count, std::byte* target) {
   for (Load& load : loads_) values_[load.slot] = load.source.strip(start, count);
   if (calls_.empty()) return values_[result_];
-  // Memory would idle while the calls work in the cache, so each first asks for a share of a
+  // Memory would idle while the calls work in the cache, so each piece first asks for a share of a
   // later strip. All of it at once would stall them.
-  const Index share = round_up(ceil_div(count, std::ssize(calls_)), 8);
+  const Index share = round_up(ceil_div(count, pieces_per_strip_), 8);
   std::byte* result = nullptr;
   for (const Call& call : calls_) {
-    for (const Load& load : loads_) load.source.prefetch_after(start, share);
-    start += share;
     result = target != nullptr && &call == &calls_.back() ? target : call.result;
-    invoke(call, result, count);
+    for (Index first = 0; first < count; first += call.piece_length, start += share) {
+      for (const Load& load : loads_) load.source.prefetch_after(start, share);
+      invoke(call, result, first, std::min(call.piece_length, count - first));
+    }
   }
   return result;
 }

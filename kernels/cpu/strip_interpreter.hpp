@@ -31,14 +31,18 @@ class StripInterpreter {
     StripFunction function;
     std::byte* result;
     std::array<Slot, 3> operands;
+    /// A slow call takes a strip in pieces. Its operands and result have elements of one size.
+    Index piece_length = strip_length;
+    Index element_size = 0;
   };
 
   /// The last call writes to `target` if there is one. Says where the results are.
   const std::byte* run(Index start, Index count, std::byte* target);
-  void invoke(const Call& call, std::byte* result, Index count) const;
+  void invoke(const Call& call, std::byte* result, Index first, Index count) const;
 
   Index elements_ = 1;
   Index result_size_;
+  Index pieces_per_strip_ = 0;
   Slot result_;
   /// Where each instruction's strip lies. The entry for `no_slot` is null.
   std::array<const std::byte*, no_slot + 1> values_;
