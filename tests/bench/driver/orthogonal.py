@@ -44,11 +44,12 @@ def compare(
     _, kernel = best_blis_kernel(settings, Product("float64", "general", side, side, side))
     # Searching the longer runs at their own size would take hours.
     trial = (kind, m, n, 1) if target else (kind, m // 2, n // 2, 1)
-    subject = "{} of {}×{}".format(*trial)
+    blocks = blocks_for(kind, (m, n), target)
+    # The winner of a short search must not be remembered for a longer one of the same size.
+    subject = "{} of {}×{}".format(*trial) + f", {len(blocks)} block sizes"
     # The routines share the reduction that takes most of their time, and so the best settings.
     first = partial(peer_command, trial, routines[0])
     search = partial(best_scalapack, settings, subject, kernel)
-    blocks = blocks_for(kind, (m, n), target)
     peers, trials = {}, {}
     for routine in routines:
         name, peer = search(partial(peer_command, arguments, routine), blocks, first)
