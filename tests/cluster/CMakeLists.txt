@@ -1,5 +1,6 @@
 # Real jobs on test hosts, which only root can make. The tests borrow the launcher's harness.
-set(as_root sh -c [[test "$(id -u)" = 0 || exec sudo --preserve-env "$@" && exec "$@"]] sh)
+# Root gets its own home, or PoCL would leave a cache in the user's that only root can write.
+set(as_root sh -c [[test "$(id -u)" = 0 || exec sudo --preserve-env --set-home "$@" && exec "$@"]] sh)
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.py)
 foreach(module IN LISTS modules)
   get_filename_component(name ${module} NAME_WE)
