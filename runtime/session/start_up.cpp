@@ -31,7 +31,9 @@ void require_writable_folder(const std::filesystem::path& folder, std::string_vi
 }
 
 void require_place_for(const std::optional<std::string>& file, std::string_view option) {
-  if (file) require_writable_folder(std::filesystem::absolute(*file).parent_path(), option);
+  // It is written in place, so one that exists, such as /dev/stdout, asks nothing of its folder.
+  if (!file || access(file->c_str(), W_OK) == 0) return;
+  require_writable_folder(std::filesystem::absolute(*file).parent_path(), option);
 }
 
 std::string choose_spill_dir(const Options& options) {
