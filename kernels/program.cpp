@@ -9,7 +9,7 @@ Index ProgramView::cost() const {
   Index total = 0;
   for (std::size_t slot = 0; slot < size(); ++slot) {
     const Opcode op = (*this)[slot].op;
-    if (op >= Opcode::cast) total += op >= Opcode::sqrt ? costly : 1;
+    if (op >= Opcode::cast) total += is_costly(op) ? costly : 1;
   }
   return total;
 }

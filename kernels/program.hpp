@@ -76,6 +76,10 @@ enum class Opcode : std::uint8_t {
 };
 constexpr std::size_t opcode_count = static_cast<std::size_t>(Opcode::gelu_slope) + 1;
 
+constexpr bool is_comparison(Opcode op) { return op >= Opcode::equal && op <= Opcode::less_equal; }
+/// Whether it takes several cycles for an element.
+constexpr bool is_costly(Opcode op) { return op >= Opcode::sqrt; }
+
 /// An instruction's position in its program.
 using Slot = std::uint8_t;
 constexpr Slot no_slot = 255;

@@ -112,7 +112,7 @@ StripInterpreter::StripInterpreter(const Map& map, std::span<const TileBytes> in
         invoke(call, call.result, 0, longest_strip);
         continue;
       }
-      if (instruction.op >= Opcode::sqrt) {
+      if (is_costly(instruction.op)) {
         call.piece_length = slow_piece_length;
         call.element_size = size_of(instruction.type);
       }

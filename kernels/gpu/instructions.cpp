@@ -129,8 +129,7 @@ std::string cast_statement(DType from, DType to) {
 
 std::string statement_of(Opcode op, DType from, DType to) {
   if (op == Opcode::cast) return cast_statement(from, to);
-  const bool compares = op >= Opcode::equal && op <= Opcode::less_equal;
-  if (to != (compares ? DType::boolean : from)) return "";
+  if (to != (is_comparison(op) ? DType::boolean : from)) return "";
   if (op == Opcode::where) return "r = a != 0 ? b : c;";
   if (op >= Opcode::bitwise_and && op <= Opcode::bitwise_xor) {
     const char sign = op == Opcode::bitwise_and ? '&' : op == Opcode::bitwise_or ? '|' : '^';

@@ -81,8 +81,7 @@ Term Term::to(DType dtype) const {
 Term Term::apply(Opcode op) const { return emit(op, type()); }
 
 Term Term::apply(Opcode op, Term other) const {
-  const bool compares = op >= Opcode::equal && op <= Opcode::less_equal;
-  return emit(op, compares ? DType::boolean : type(), other.slot_);
+  return emit(op, is_comparison(op) ? DType::boolean : type(), other.slot_);
 }
 
 Term Term::choose(Term yes, Term no) const {

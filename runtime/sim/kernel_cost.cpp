@@ -43,7 +43,7 @@ void add_program(Work& work, const Map& map) {
     const Instruction instruction = program[slot];
     // A vector holds twice as many narrow elements.
     const double amount = size_of(instruction.type) < 8 ? elements / 2 : elements;
-    if (instruction.op >= Opcode::sqrt) {
+    if (is_costly(instruction.op)) {
       const auto function =
           static_cast<std::size_t>(instruction.op) - static_cast<std::size_t>(Opcode::sqrt);
       work.costly_elements.emplace_back(
