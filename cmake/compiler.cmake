@@ -29,6 +29,8 @@ if(TEGULA_SANITIZE)
   add_compile_options(-fsanitize=${TEGULA_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TEGULA_SANITIZE})
+  # Boost.Asio has fences, which TSan cannot follow.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 find_program(CCACHE ccache)
