@@ -13,6 +13,7 @@
 #include "passes/pass.hpp"
 #include "session/build_check.hpp"
 #include "session/machine.hpp"
+#include "session/record_files.hpp"
 
 namespace tegula {
 namespace {
@@ -24,24 +25,14 @@ std::uint64_t hash_of_tables() {
   return std::hash<std::string>{}(all);
 }
 
-void require_writable_folder(const std::filesystem::path& folder, std::string_view option) {
-  if (access((folder / ".").c_str(), W_OK) != 0) {
-    refuse("{}: {}: {}", option, folder.string(), describe_errno(errno));
-  }
-}
-
-void require_place_for(const std::optional<std::string>& file, std::string_view option) {
-  // It is written in place, so one that exists, such as /dev/stdout, asks nothing of its folder.
-  if (!file || access(file->c_str(), W_OK) == 0) return;
-  require_writable_folder(std::filesystem::absolute(*file).parent_path(), option);
-}
-
 std::string choose_spill_dir(const Options& options) {
   std::string folder = spill_dir_of(options);
   if (!options.spill_dir || folder.empty()) return folder;
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  require_writable_folder(folder, "spill-dir");
+  if (access((folder + "/.").c_str(), W_OK) != 0) {
+    refuse("spill-dir: {}: {}", folder, describe_errno(errno));
+  }
   return std::filesystem::absolute(folder);
 }
 
@@ -52,10 +43,7 @@ void settle_own_options(Agreement& agreement, const World& world, const Options&
   }
   agreement.graph = graph_settings_of(options, world.size());
   agreement.spill_dir = choose_spill_dir(options);
-  if (world.own_ranks().front() != manager_rank) return;
-  require_place_for(options.stats, "stats");
-  require_place_for(options.trace, "trace");
-  require_place_for(options.report, "report");
+  if (world.own_ranks().front() == manager_rank) settle_record_files(agreement.options);
 }
 
 void compare(const std::vector<RankProfile>& profiles, bool may_warn) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
 
 #include "base/fail.hpp"
 #include "io/temporary_files.hpp"
@@ -12,7 +11,6 @@
 #include "session/stalls/deadline.hpp"
 #include "session/stalls/launcher_reaper.hpp"
 #include "session/stalls/stall_report.hpp"
-#include "session/trace/text_file.hpp"
 #include "session/trace/trace_file.hpp"
 
 namespace tegula::watching {
@@ -29,32 +27,11 @@ std::atomic<Watch*> current_watch = nullptr;
 /// Of all but the host, only rank 0's count.
 struct Settings {
   std::string_view host;
-  std::string_view error;
   bool records = false;
   double stall_timeout = 0;
 
-  auto fields() { return std::tie(host, error, records, stall_timeout); }
+  auto fields() { return std::tie(host, records, stall_timeout); }
 };
-
-/// Absolute, since the program may change its folder. Empty if the option is not given.
-std::string settle_path(std::string_view option, const std::optional<std::string>& path) {
-  if (!path) return "";
-  TextFile::require_writable(option, *path);
-  return std::filesystem::absolute(*path);
-}
-
-void require_distinct_files(const Options& options) {
-  std::map<std::filesystem::path, std::string_view> taken;
-  for (const auto& [option, path] :
-       {std::pair{"stats", options.stats}, {"trace", options.trace}, {"report", options.report}}) {
-    if (!path) continue;
-    const auto [other, is_new] =
-        taken.emplace(std::filesystem::absolute(*path).lexically_normal(), option);
-    if (!is_new && !other->first.string().starts_with("/dev/")) {
-      refuse("{}: {} is also the file for {}", option, *path, other->second);
-    }
-  }
-}
 
 /// A file that cannot be written must not keep the other from it, nor the session from its end.
 bool write_or_say_why(auto write, const std::string& path, const Recording& recording) {
@@ -90,24 +67,17 @@ Watch& Watch::current() {
 }
 
 void Watch::agree_on_settings(const Options& options) {
-  std::string error;
-  try {
-    if (rank_ == manager_rank) {
-      trace_path_ = settle_path("trace", options.trace);
-      report_path_ = settle_path("report", options.report);
-      if (writes_files()) require_distinct_files(options);
-    }
-  } catch (const Error& refusal) {
-    error = refusal.what();
+  if (rank_ == manager_rank) {
+    trace_path_ = options.trace.value_or("");
+    report_path_ = options.report.value_or("");
   }
   const double timeout = options.stall_timeout.value_or(default_stall_timeout);
   const bool has_other_processes = std::ssize(world_.own_ranks()) < world_.size();
   const auto deadline = start_up_deadline(options);
-  const std::vector<Words> all = world_.all_gather(
-      packed(Settings{host_name(), error, options.trace || options.report, timeout}));
+  const std::vector<Words> all =
+      world_.all_gather(packed(Settings{host_name(), options.trace || options.report, timeout}));
 
   const auto agreed = unpack<Settings>(all.front());
-  if (!agreed.error.empty()) refuse("{}", agreed.error);
   for (const Words& words : all) hosts_.emplace_back(unpack<Settings>(words).host);
   if (has_other_processes) {
     heartbeats_.emplace(world_.transport(rank_), rank_, world_.size(),

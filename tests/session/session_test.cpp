@@ -266,6 +266,21 @@ TEST(SendWindows, FillAFastLinkAndKeepASlowOnesQueueShort) {
   }
 }
 
+TEST_F(Sessions, WriteTheirRecordsWhereTheyStartedThoughTheFolderChanges) {
+  const testing::TemporaryFolder start;
+  const testing::TemporaryFolder later;
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(start.path());
+  {
+    const Session session({.threads = 1, .stats = "stats.json", .trace = "trace.json"});
+    std::filesystem::current_path(later.path());
+  }
+  std::filesystem::current_path(before);
+  EXPECT_TRUE(std::filesystem::exists(start / "stats.json"));
+  EXPECT_TRUE(std::filesystem::exists(start / "trace.json"));
+  EXPECT_TRUE(std::filesystem::is_empty(later.path()));
+}
+
 TEST(Machines, ObeyTheTightestCgroupOrSlurmLimit) {
   const testing::TemporaryFolder root;
   std::filesystem::create_directories(root / "proc/self");

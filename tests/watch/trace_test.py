@@ -70,7 +70,8 @@ class TraceTest(CommandTest):
     def test_a_bad_path_is_refused_before_the_work_and_harms_no_file(self):
         (self.folder / "old").write_text("kept")
         for ranks, options, message in (
-            (2, ["--trace", "no/t"], "no such file"),
+            (2, ["--trace", "no/t"], "trace: cannot write no/t: no such file"),
+            (2, ["--stats", "."], "stats: cannot write .: is a directory"),
             (None, ["--trace", "old", "--report", "."], "report: cannot write .: is a directory"),
             (None, ["--trace", "new", "--report", "./new"], "is also the file for trace"),
         ):
