@@ -2,7 +2,7 @@
 
 Most of clang-tidy's time goes to library headers, so sources with equal flags are joined and
 linted as one. A source that fails there is linted again alone, and only that verdict counts:
-two files may well use the same private name.
+one file's private name may still meet another's.
 """
 
 import argparse
@@ -20,15 +20,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from includes import reachable_from
+from joining import kept_apart
 
-MOST_JOINED = 12
+MOST_JOINED = 20
+MUST_STAND_ALONE = re.compile(
+    r"HWY_TARGET_INCLUDE"  # It includes itself.
+    r"|<lapacke\.h>"  # Its declarations conflict with BLIS's.
+    r"|\bint (main|LLVMFuzzerTestOneInput)\("
+)
 LINT_FLAGS = (
     "-Wno-unknown-warning-option",
     "-ferror-limit=0",
     # Each SIMD target would only repeat the same findings.
     "-DHWY_COMPILE_ONLY_STATIC",
-    # The static analyser's deep mode would triple the whole run.
-    *("-Xclang", "-analyzer-config", "-Xclang", "mode=shallow"),
+    # With no such bounds, the static analyser would take several times as long as the other checks.
+    *("-Xclang", "-analyzer-config", "-Xclang", "mode=shallow,max-nodes=15000"),
 )
 
 
@@ -53,8 +59,7 @@ def sources_of(root: Path, build: Path) -> list[Source]:
 def batches_of(sources: list[Source]) -> list[list[Source]]:
     groups: dict[object, list[Source]] = defaultdict(list)
     for source in sources:
-        # A Highway source includes itself, and a program has the only `main`.
-        alone = re.search(r"HWY_TARGET_INCLUDE|\bint main\(", source.path.read_text())
+        alone = MUST_STAND_ALONE.search(source.path.read_text())
         groups[source if alone else source.flags].append(source)
     batches = [
         group[start : start + MOST_JOINED]
@@ -87,8 +92,11 @@ class Linter:
 
     def suspects_in(self, batch: list[Source]) -> list[Source]:
         """Lints the batch as one file, and returns the sources that may be why it failed."""
+        texts = kept_apart([source.path.read_text() for source in batch])
         lines = [
-            (source, text) for source in batch for text in source.path.read_text().splitlines()
+            (source, line)
+            for source, text in zip(batch, texts, strict=True)
+            for line in text.splitlines()
         ]
         folders = tuple(f"-iquote{source.path.parent}" for source in batch)
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:

@@ -32,6 +32,24 @@ class Lint(TreeTest):
         self.assertEqual(self.linter.lint(batch), "")
         self.assertEqual(self.linter.stale(batch), [])
 
+    def test_shared_private_names_cost_no_second_run(self):
+        self.write("entry.hpp", "#pragma once", "struct Pair { int entry; };")
+        lines = (
+            '#include "entry.hpp"',
+            "namespace {",
+            "struct Maker {",
+            "  Maker();",
+            "};",
+            "Maker::Maker() = default;",
+            "const Pair entry{};",
+            "const int table[] = {entry.entry};",
+            "}  // namespace",
+        )
+        batch = [self.source(name, *lines) for name in ("a.cpp", "b.cpp")]
+        self.assertEqual(self.linter.suspects_in(batch), [])
+        batch.append(self.source("bad.cpp", *lines, "int* bad = 0;"))
+        self.assertEqual(self.linter.suspects_in(batch), batch[2:])
+
     def test_a_change_to_an_indirect_header_is_linted_again(self):
         self.write("inner.hpp")
         self.write("outer.hpp", '#include "inner.hpp"')
