@@ -94,7 +94,7 @@ void Engine::run(Job& job, int thread, Lock& lock) {
   const auto start = Clock::now();
   JobResult result = run_kernel(job);
   const auto end = Clock::now();
-  lock.lock();
+  claim(lock, may_spin_ && threads_wanted_ > 1 ? pacing::lock_tries : 0);
   --in_kernels_;
   busy_time_ += end - start;
   last_activity_ = end;
@@ -103,6 +103,16 @@ void Engine::run(Job& job, int thread, Lock& lock) {
   if (!worker.instructions().messages.empty()) driver_.serve_worker();
   worker.retire(job, cause);
   driver_.serve_worker();
+}
+
+void Engine::claim(Lock& lock, int tries_before_sleep) {
+  if (lock.try_lock()) return;
+  lock_claims_.fetch_add(1, std::memory_order_relaxed);
+  for (int tries = 0; tries < tries_before_sleep && !lock.try_lock(); ++tries) {
+    std::this_thread::yield();
+  }
+  if (!lock.owns_lock()) lock.lock();
+  lock_claims_.fetch_sub(1, std::memory_order_relaxed);
 }
 
 void Engine::rest(Lock& lock, Clock::time_point now) {
@@ -123,9 +133,7 @@ void Engine::rest(Lock& lock, Clock::time_point now) {
                            (awaited_ == nullptr || awaited_->settled());
     lock.unlock();
     if (gives_way) std::this_thread::yield();
-    // Polling a device holds the lock for so much of the time that a sleeper would seldom get it.
-    while (device_is_busy && program_wants_lock_.load(std::memory_order_relaxed))
-      std::this_thread::yield();
+    while (lock_claims_.load(std::memory_order_relaxed) > 0) std::this_thread::yield();
     lock.lock();
   } else {
     const bool is_waited_on = transport_.busy() || driver_.worker().has_open_transfers();

@@ -68,13 +68,14 @@ class Engine final : public Backend {
   bool communicate(Clock::time_point now, bool may_compile = true);
   /// The same for the device. Moves `now` on.
   bool serve_device(Clock::time_point& now);
+  /// Locks ahead of the idle thread, whose polling would otherwise starve a sleeper on the lock.
+  void claim(Lock& lock, int tries_before_sleep);
   void rest(Lock& lock, Clock::time_point now);
   EventLoop::Delay tick();
   /// Gets some thread to look at an event that came from outside.
   void wake();
 
   // engine_program.cpp: the program's own thread.
-  /// A spinning thread gives way to it.
   Lock lock_for_program();
   /// Does a compiled function's work on the thread that waits for it, which saves waking another.
   void help(const Outcome& outcome, Lock& lock);
@@ -99,7 +100,7 @@ class Engine final : public Backend {
   CollectiveMailbox mailbox_;
 
   std::mutex mutex_;
-  std::atomic<bool> program_wants_lock_ = false;
+  std::atomic<int> lock_claims_ = 0;
   RankDriver driver_;
   /// One idle thread watches the transport, and the others are parked.
   std::condition_variable watcher_wake_;

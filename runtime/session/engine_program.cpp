@@ -6,9 +6,8 @@
 namespace tegula {
 
 Engine::Lock Engine::lock_for_program() {
-  program_wants_lock_.store(true, std::memory_order_relaxed);
-  Lock lock(mutex_);
-  program_wants_lock_.store(false, std::memory_order_relaxed);
+  Lock lock(mutex_, std::defer_lock);
+  claim(lock, 0);
   return lock;
 }
 

@@ -16,6 +16,9 @@ constexpr Time poll_interval{20};
 constexpr Time report_interval{500};
 constexpr std::size_t tasks_per_report = 256;
 
+/// Tries for the lock after a task, before a sleep: waking up takes longer than most hold it.
+constexpr int lock_tries = 100;
+
 constexpr Time spin_time{300};
 /// A sleep would add up to a tenth to a device's tasks that are shorter than this.
 constexpr Time device_spin_time{2000};
