@@ -12,6 +12,7 @@
 #include "io/file_versions.hpp"
 #include "job/expression_parser.hpp"
 #include "job/writer.hpp"
+#include "ops/files/ledger.hpp"
 
 namespace tegula {
 namespace exec {
@@ -105,8 +106,10 @@ void Executable::dump(const std::string& path) const {
   if (!loaded.empty()) {
     io::DraftFile constants(beside, "");
     exec::write_safetensors(constants.path(), beside, loaded);
+    FileLedger::note_save(beside);
     constants.commit();
   }
+  FileLedger::note_save(path);
   job.commit();
 }
 

@@ -1,5 +1,7 @@
 #include "exec/package.hpp"
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "base/fail.hpp"
@@ -13,6 +15,7 @@
 #include "io/checksum.hpp"
 #include "io/paths.hpp"
 #include "io/safetensors.hpp"
+#include "ops/files/ledger.hpp"
 
 namespace tegula {
 namespace exec {
@@ -21,6 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Index longest_manifest = 64 * mebibyte;
+constexpr std::array parts{manifest_file, job_file, constants_file};
 
 std::string inside(const std::string& folder, const char* name) { return fs::path(folder) / name; }
 
@@ -35,7 +39,7 @@ io::File open_part(const std::string& package, const char* name) {
     refuse("{}: the package is damaged: {} is {}", package, name,
            fs::is_symlink(status) ? "a symbolic link" : "not a regular file");
   }
-  return io::File::for_reading(inside(package, name));
+  return FileLedger::open_to_load(inside(package, name));
 }
 
 io::File open_checked(const std::string& package, const char* name, const PartRecord& expected) {
@@ -63,7 +67,7 @@ void require_replaceable(const std::string& path) {
   if (!fs::is_directory(path, error)) refuse("{}: exists, and a package is a folder", path);
   for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
     const std::string name = entry.path().filename();
-    const bool is_part = name == manifest_file || name == job_file || name == constants_file;
+    const bool is_part = std::find(parts.begin(), parts.end(), name) != parts.end();
     if (!is_part || entry.is_directory(error)) {
       refuse("{}: holds {}, which is no part of a package, so it is not replaced", path, name);
     }
@@ -148,7 +152,9 @@ Package open_package(const std::string& path) {
   return {std::move(manifest), std::move(job)};
 }
 
-std::string read_job_file(const std::string& path) { return job_in(io::File::for_reading(path)); }
+std::string read_job_file(const std::string& path) {
+  return job_in(FileLedger::open_to_load(path));
+}
 
 }  // namespace exec
 
@@ -177,6 +183,7 @@ void Executable::save(const std::string& path, PackageOptions options) const {
   manifest.job = exec::record_of(io::File::for_reading(job));
   manifest.values = exec::record_of(io::File::for_reading(values));
   draft.add(exec::manifest_file, exec::manifest_text(manifest, path));
+  for (const char* part : exec::parts) FileLedger::note_save(exec::inside(path, part));
   draft.commit();
 }
 

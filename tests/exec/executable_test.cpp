@@ -1,6 +1,7 @@
 #include <atomic>
 #include <cmath>
 
+#include <tegula/checkpoint.hpp>
 #include <tegula/command_buffer.hpp>
 #include <tegula/executable.hpp>
 #include <tegula/gradients.hpp>
@@ -404,6 +405,35 @@ TEST_F(Executables, GoOnFromTheirStateAfterSavingOrDumping) {
     const auto expected = original.run({ones({2, 1})})[0].to_bytes();
     EXPECT_EQ(loaded.run({ones({2, 1})})[0].to_bytes(), expected);
     EXPECT_EQ(parsed.run({ones({2, 1})})[0].to_bytes(), expected);
+  }
+}
+
+TEST_F(Executables, ResumeWithTheFilesThatTheyLaterSavedOver) {
+  const auto counter = [](double step) {
+    return compile([step] {
+      const Tensor count = variable("count", full({300}, step));
+      update("count", count + step);
+      target("y", sum(count));
+    });
+  };
+  for (const std::string name : {"m.tgpkg", "m.tg"}) {
+    SCOPED_TRACE(name);
+    const auto write = [&](const Executable& executable) {
+      name.ends_with(".tg") ? executable.dump(folder / name) : executable.save(folder / name);
+    };
+    write(counter(1));
+    {
+      Checkpoints checkpoints(folder / (name + ".run"));
+      load_executable(folder / name).run({});
+      checkpoints.save({});
+      write(counter(5));
+    }
+    Checkpoints checkpoints(folder / (name + ".run"), {.resume = true});
+    ASSERT_TRUE(checkpoints.restore().has_value());
+    const Executable old = load_executable(folder / name);
+    EXPECT_EQ(old.run({})[0].item<double>(), 300);
+    write(old);
+    EXPECT_EQ(load_executable(folder / name).run({})[0].item<double>(), 600);
   }
 }
 
