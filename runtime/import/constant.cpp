@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "import/elements.hpp"
 #include "io/file.hpp"
+#include "ops/files/ledger.hpp"
 
 namespace tegula::import {
 
@@ -37,7 +38,7 @@ Constant constant_of(DType dtype, Shape shape, std::string bytes) {
 Constant constant_in_file(DType dtype, Shape shape, const std::string& path, Index offset) {
   require_sane(shape);
   Constant constant{dtype, std::move(shape), nullptr, path, offset};
-  const Index size = io::File::for_reading(path).size();
+  const Index size = FileLedger::open_to_load(path).size();
   if (offset < 0 || offset > size || constant.byte_count() > size - offset) {
     refuse("its {} bytes at offset {} lie past the end of {}, which has {}; is it truncated?",
            constant.byte_count(), offset, path, size);

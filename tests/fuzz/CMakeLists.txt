@@ -47,10 +47,11 @@ target_link_libraries(job_fuzzer base parser)
 
 # A model's way from its reader to the text of its job.
 include(${root}/cmake/schemas.cmake)
-set(models constant elements file_beside format job_writer model model_checks ../job/writer)
+set(models constant elements file_beside format job_writer model model_checks ../job/writer
+           ../io/checksum ../io/file_versions ../io/temporary_files ../ops/files/ledger)
 list(TRANSFORM models REPLACE ".+" "${root}/runtime/import/\\0.cpp")
 add_library(models OBJECT imported_model.cpp ${models})
-set(model_libraries base files parser models tegula_schemas)
+set(model_libraries base files parser models tegula_schemas PkgConfig::xxhash)
 
 set(onnx graph_reader ports reader tensors types)
 list(TRANSFORM onnx REPLACE ".+" "${root}/runtime/import/onnx/\\0.cpp")

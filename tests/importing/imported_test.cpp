@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <random>
 
+#include <tegula/checkpoint.hpp>
 #include <tegula/command_buffer.hpp>
 #include <tegula/executable.hpp>
 #include <tegula/gradients.hpp>
@@ -56,6 +58,25 @@ class Imported : public ::testing::Test {
       {.threads = 1, .memory = Index{64} << 20, .spill_dir = "none", .tile = 5, .local_ranks = 2}};
   testing::TemporaryFolder folder;
 };
+
+TEST_F(Imported, AModelThatHasChangedKeepsAProgramFromResuming) {
+  const std::string package = FIXTURES "../../coreml/fixtures/classifier.mlpackage";
+  std::filesystem::copy(FIXTURES "network.onnx", folder / "m.onnx");
+  std::filesystem::copy(package, folder / "m.mlpackage", std::filesystem::copy_options::recursive);
+  for (const auto& [model, part] : {std::pair<std::string, std::string>{"m.onnx", "m.onnx"},
+                                    {"m.mlpackage", "m.mlpackage/Manifest.json"}}) {
+    const std::string run = folder / (model + ".run");
+    {
+      Checkpoints checkpoints(run);
+      load_executable(folder / model);
+      checkpoints.save({});
+    }
+    EXPECT_TRUE(Checkpoints(run, {.resume = true}).restore().has_value());
+    std::ofstream(folder / part, std::ios::app) << ' ';
+    EXPECT_THAT(error_of([&] { Checkpoints(run, {.resume = true}).restore(); }),
+                HasSubstr(part + " has changed"));
+  }
+}
 
 TEST_F(Imported, ShapeArithmeticIsFoldedForEachSpecialisation) {
   const Executable network = fixture("network");

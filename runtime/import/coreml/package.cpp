@@ -10,6 +10,7 @@
 #include "io/file.hpp"
 #include "io/paths.hpp"
 #include "io/quoting.hpp"
+#include "ops/files/ledger.hpp"
 
 namespace tegula::import::coreml {
 namespace {
@@ -30,7 +31,7 @@ bool is_there(const fs::path& path) {
 }
 
 std::string content_of(const std::string& path, std::string_view name, Index most) {
-  const io::File file = io::File::for_reading(path);
+  const io::File file = FileLedger::open_to_load(path);
   if (file.size() > most) refuse("{} is too large at {}", name, describe_size(file.size()));
   return file.read(0, file.size());
 }

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "import/coreml/types.hpp"
 #include "io/file.hpp"
+#include "ops/files/ledger.hpp"
 
 namespace tegula::import::coreml {
 namespace {
@@ -116,7 +117,7 @@ Constant in_blob(const std::string& path, Index offset, const ElementType& type,
                  const Shape& shape) {
   constexpr std::uint32_t known_version = 2;
   constexpr std::uint32_t sentinel = 0xDEADBEEF;
-  const io::File file = io::File::for_reading(path);
+  const io::File file = FileLedger::open_to_load(path);
   if (record_at<BlobFileHeader>(file, 0).version != known_version) {
     refuse("{} is not a Core ML weight file of version {}", path, known_version);
   }

@@ -8,6 +8,7 @@
 #include "import/onnx/graph_reader.hpp"
 #include "io/file.hpp"
 #include "io/paths.hpp"
+#include "ops/files/ledger.hpp"
 
 namespace tegula::import::onnx {
 namespace {
@@ -49,7 +50,7 @@ bool recognises(const std::string& path) {
 
 void parse(const std::string& path, schema::ModelProto& parsed) {
   constexpr std::string_view lfs_pointer = "version https://git-lfs";
-  const io::File file = io::File::for_reading(path);
+  const io::File file = FileLedger::open_to_load(path);
   if (file.size() == 0) refuse("the file is empty");
   if (file.size() >= 2 * gibibyte) {
     refuse("an ONNX file cannot hold 2 GiB or more; save the model with external data");
