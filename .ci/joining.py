@@ -1,4 +1,4 @@
-"""Joins C++ sources into one, line for line, and keeps their private names apart.
+"""Renames the private names of C++ sources, so that the sources can be joined into one.
 
 It goes by clang-format's layout and parses nothing, so the result may fail to compile.
 """
